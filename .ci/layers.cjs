@@ -1,0 +1,35 @@
+// Imports in harness/ go only downward through these rows.
+const rows = ["cli/|index\\.ts|vitest\\.ts", "explore/", "run/", "checkers/|report/|gate/|relay/|services/", "model/|system/"];
+const inRows = (some) => `^harness/(${some.join("|")})`;
+
+module.exports = {
+  forbidden: [
+    ...rows.slice(1).map((row, index) => ({
+      name: `row-${index + 2}-imports-upward`,
+      severity: "error",
+      from: { path: inRows([row]) },
+      to: { path: inRows(rows.slice(0, index + 1)) },
+    })),
+    {
+      name: "pure-code-touches-the-world",
+      severity: "error",
+      from: { path: "^harness/(checkers|report|model)/" },
+      to: { path: "^harness/(gate|relay|services|system)/|^(node:)?(fs|net|child_process)" },
+    },
+    {
+      name: "harness-knows-a-fixture",
+      severity: "error",
+      from: { path: "^harness/" },
+      to: { path: "^(fixtures|scenarios)/" },
+    },
+    {
+      name: "scenario-goes-round-the-public-api",
+      severity: "error",
+      from: { path: "^scenarios/" },
+      to: { path: "^harness/", pathNot: "^harness/index\\.ts$" },
+    },
+    { name: "fixture-knows-the-harness", severity: "error", from: { path: "^fixtures/" }, to: { path: "^harness/" } },
+    { name: "cycle", severity: "error", from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } } },
+  ],
+  options: { doNotFollow: { path: "node_modules" }, exclude: "^fixtures/(examples|third-party)", tsPreCompilationDeps: true },
+};

@@ -1,0 +1,9 @@
+/** Wrong usage or config: the user can fix it. The command exits 2. */
+export class UsageError extends Error {}
+
+/** A service could not be had, or failed unasked. It says nothing about the relay. The command exits 3. */
+export class ServiceError extends Error {}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
