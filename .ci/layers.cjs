@@ -1,5 +1,11 @@
 // Imports in harness/ go only downward through these rows.
-const rows = ["cli/|index\\.ts|vitest\\.ts", "explore/", "run/", "checkers/|report/|gate/|relay/|services/", "model/|system/"];
+const rows = [
+  "cli/|index\\.ts|vitest\\.ts",
+  "explore/",
+  "run/",
+  "checkers/|report/|gate/|relay/|services/",
+  "model/|system/",
+];
 const inRows = (some) => `^harness/(${some.join("|")})`;
 
 module.exports = {
@@ -29,7 +35,16 @@ module.exports = {
       to: { path: "^harness/", pathNot: "^harness/index\\.ts$" },
     },
     { name: "fixture-knows-the-harness", severity: "error", from: { path: "^fixtures/" }, to: { path: "^harness/" } },
-    { name: "cycle", severity: "error", from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } } },
+    {
+      name: "cycle",
+      severity: "error",
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
+    },
   ],
-  options: { doNotFollow: { path: "node_modules" }, exclude: "^fixtures/(examples|third-party)", tsPreCompilationDeps: true },
+  options: {
+    doNotFollow: { path: "node_modules" },
+    exclude: "^fixtures/(examples|third-party)",
+    tsPreCompilationDeps: true,
+  },
 };

@@ -1,0 +1,188 @@
+import { z } from "zod";
+import { KIND_NAMES } from "./kinds.js";
+import { LIMITS } from "./limits.js";
+
+/** YAML reads `PORT: 3000` as a number, and a process wants it as text. */
+const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const name = z.string().min(1).max(200);
+const ms = z.number().int().positive().max(86_400_000);
+const command = z.array(text).min(1).describe("The program and its arguments. No shell is involved.");
+const env = z.record(z.string(), text).default({}).describe("Added to a minimal environment.");
+
+const ready = z
+  .strictObject({
+    log: z.string().optional().describe("A regular expression that the process's output matches once it is ready."),
+    http: z.string().optional().describe("A URL that answers 2xx once the process is ready."),
+    sql: z.string().optional().describe("A query that succeeds and returns a row once the process is ready."),
+    timeoutMs: ms.default(60_000).describe("How long a start may take."),
+  })
+  .prefault({})
+  .describe("When the process is ready. By default this is learned from its traffic.");
+
+const files = z
+  .record(z.string(), z.string())
+  .default({})
+  .describe("Files to write into ${instance.dir} before each start: a name and its text, with placeholders.");
+
+const relay = z.strictObject({
+  command: command.optional(),
+  image: z.string().optional().describe("A container image to run, with `command` as its arguments. Needs Docker."),
+  env,
+  files,
+  ready,
+});
+
+const consumer = z.strictObject({
+  name,
+  command,
+  env,
+  files,
+  ready,
+  effects: z.string().describe("A query with one row for each effect applied. A row contains its event's id."),
+});
+
+const stage = z.strictObject({
+  sql: z.string().optional().describe("Stages one event. The harness runs it inside a transaction."),
+  copy: z
+    .strictObject({
+      into: z.string().describe("The table and its columns, as COPY takes them."),
+      row: z.array(text).min(1).describe("One value for each column."),
+    })
+    .optional()
+    .describe("Stages each transaction's events with one COPY."),
+  command: command
+    .optional()
+    .describe(
+      "An application that stages through its own code. With `http` it serves those requests. With an ${event.…} " +
+        "placeholder it runs once for each event. Otherwise it reads one JSON line for each transaction.",
+    ),
+  http: z
+    .strictObject({
+      url: z.string(),
+      method: z.string().default("POST"),
+      headers: z.record(z.string(), text).default({ "content-type": "application/json" }),
+      body: z.string().optional(),
+    })
+    .optional()
+    .describe("A request that stages one event. It goes to `stage.command` if there is one, else to the relay."),
+  env,
+  files,
+  ready,
+  aggregateType: z.enum(["uuid", "integer"]).default("uuid").describe("The type of ${event.aggregate}."),
+});
+
+/** A message as a `decode` hook sees it. */
+export interface RawMessage {
+  key: Buffer | null;
+  headers: Record<string, string>;
+  body: Buffer;
+}
+
+/** Turns a message into text, usually JSON, that contains its event's id. */
+export type Decode = (message: RawMessage) => string;
+
+const sink = z.strictObject({
+  name: name.optional().describe("The sink's name in results. By default it is the broker's."),
+  kafka: z.strictObject({ topic: name, partitions: z.number().int().min(1).max(64).default(4) }).optional(),
+  rabbitmq: z
+    .strictObject({
+      exchange: name.optional().describe("The harness binds a queue of its own to it."),
+      type: z.enum(["topic", "direct", "fanout"]).default("topic"),
+      bindingKey: z.string().default("#"),
+      queue: name.optional().describe("The queue to read. Without `exchange`, the relay publishes straight to it."),
+      declaredBy: z.enum(["harness", "relay"]).default("harness"),
+    })
+    .optional(),
+  messageId: z
+    .strictObject({
+      header: z.string().optional(),
+      body: z.string().optional().describe("A dotted path into the JSON body."),
+      key: z.literal(true).optional().describe("The Kafka key or AMQP routing key."),
+    })
+    .optional()
+    .describe("Where the message id is. By default: AMQP's messageId, or Kafka's `id` header."),
+  decode: z
+    .union([z.string(), z.custom<Decode>((value) => typeof value === "function")])
+    .optional()
+    .describe("A module whose default export turns { key, headers, body } into text that contains the event's id."),
+});
+
+export const promisesSchema = z.strictObject({
+  order: z.enum(["per-aggregate", "none", "latest-last"]).default("per-aggregate"),
+  instances: z.number().int().min(1).max(LIMITS.instances).default(1).describe("Copies that may run at once."),
+  recoveryMs: ms.optional().describe("How long a backlog may wait. Learned from the baseline, and at least 10000."),
+  silenceMs: ms.default(125_000).describe("How long the relay may wait on a connection that has gone silent."),
+  recovery: z
+    .enum(["by-itself", "on-restart"])
+    .default("by-itself")
+    .describe("With `on-restart`, the harness restarts the relay after each fault."),
+  unroutable: z.enum(["dropped", "kept"]).default("dropped").describe("What becomes of an event with no route."),
+  poison: z
+    .enum(["halts", "isolated"])
+    .default("halts")
+    .describe("Whether an event that the broker always refuses may stop other aggregates."),
+});
+
+const timers = z.strictObject({
+  retryBudgetMs: ms.optional().describe("How long the relay retries an event. The long outage outlasts it."),
+  leaseMs: ms.optional().describe("How long a claim or leadership lasts. The freeze outlasts it."),
+  retentionMs: ms.optional().describe("The age at which rows are pruned. The long outage outlasts it."),
+  ageSql: z.string().optional().describe("Makes the outbox's rows look old, in place of waiting for long timers."),
+});
+
+const build = z.strictObject({ image: z.string().optional(), version: text.optional() }).default({});
+
+/** The shape of a config. `relay/config-file.ts` adds the rules that span several keys. */
+export const configSchema = z.strictObject({
+  $schema: z.string().optional(),
+  name,
+  services: z
+    .strictObject({ postgres: build, kafka: build, rabbitmq: build })
+    .prefault({})
+    .describe("Another image or version of a service."),
+  setup: z
+    .strictObject({
+      sql: z.array(z.string()).default([]).describe("SQL files, each run by itself, in order."),
+      command: command.optional().describe("A migration tool, run after the SQL files."),
+      env,
+    })
+    .prefault({}),
+  stage,
+  relay: relay.optional().describe("Only a scenario may leave it out, to test an application with no outbox."),
+  consumers: z.array(consumer).default([]),
+  sinks: z.array(sink).min(1),
+  promises: promisesSchema.prefault({}),
+  timers: timers.prefault({}),
+  waive: z
+    .partialRecord(z.enum(KIND_NAMES), z.string().min(1))
+    .default({})
+    .describe("Kinds of fault to leave untested, each with the reason."),
+});
+
+/** A config as a user writes it. */
+export type ConfigInput = z.input<typeof configSchema>;
+export type Config = z.output<typeof configSchema>;
+export type SinkConfig = Config["sinks"][number];
+export type Promises = Config["promises"];
+export type ProcessConfig = NonNullable<Config["relay"]>;
+
+export type Broker = "kafka" | "rabbitmq";
+export type Service = "postgres" | Broker;
+
+/** A valid config and where it came from. Its `decode` hooks are loaded. */
+export interface Subject {
+  config: Config;
+  /** Absolute. Paths, and the processes' working directory, are relative to it. */
+  folder: string;
+  /** Absolute. A config written inside a scenario has none. */
+  file?: string | undefined;
+}
+
+export function brokerOf(sink: SinkConfig): Broker {
+  return sink.kafka ? "kafka" : "rabbitmq";
+}
+
+/** A sink's key in results. Two unnamed sinks on one broker are a config error. */
+export function sinkName(sink: SinkConfig): string {
+  return sink.name ?? brokerOf(sink);
+}

@@ -1,0 +1,15 @@
+/** Every promise that the harness can test, with the condition under which it holds. */
+export const GUARANTEES = {
+  "no-loss": "every committed event is in every sink after the drain",
+  "no-phantom": "no sink holds an event that was rolled back, and none was sent before its COMMIT was",
+  "bounded-duplicates": "every repeat is tied to a fault that interrupted an attempt at that event, and repeats end",
+  "stable-id": "repeats of an event carry one message id, and no two events share one",
+  intact: "the payload arrives as staged",
+  order: "an aggregate's first sends are in version order, and on Kafka in one partition",
+  progress: "the backlog is delivered in time, with no new write to nudge the relay",
+  "effects-once": "consumers apply each event exactly once",
+} as const;
+
+export type Guarantee = keyof typeof GUARANTEES;
+
+export const GUARANTEE_NAMES = Object.keys(GUARANTEES) as Guarantee[];

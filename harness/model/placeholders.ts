@@ -1,0 +1,49 @@
+import { type Broker, brokerOf, type Config } from "./config.js";
+
+export const PLACEHOLDERS = {
+  event: ["id", "aggregate", "version", "payload"],
+  postgres: ["url", "jdbcUrl", "host", "port", "user", "password", "database"],
+  rabbitmq: ["url", "host", "port", "user", "password", "vhost"],
+  kafka: ["brokers", "host", "port"],
+  instance: ["name", "port", "dir"],
+  config: ["dir"],
+} as const;
+
+/** Values by full name, such as `postgres.url`. */
+export type Values = Record<string, string>;
+
+const PATTERN = /\$\$\{|\$\{([^}]*)\}/g;
+
+/** The placeholders in `template`, each with its offset. */
+export function placeholdersIn(template: string): { name: string; offset: number }[] {
+  return [...template.matchAll(PATTERN)].flatMap((match) =>
+    match[1] === undefined ? [] : [{ name: match[1].trim(), offset: match.index }],
+  );
+}
+
+/** Replaces each placeholder by its value, passed through `quote`. `$${` becomes `${`. */
+export function fill(template: string, values: Values, quote: (value: string) => string = String): string {
+  return template.replace(PATTERN, (_, name: string | undefined) => {
+    if (name === undefined) return "${";
+    const value = values[name.trim()];
+    if (value === undefined) throw new Error(`\${${name}} has no value here`);
+    return quote(value);
+  });
+}
+
+export function fillAll(templates: Record<string, string>, values: Values): Record<string, string> {
+  return Object.fromEntries(Object.entries(templates).map(([key, template]) => [key, fill(template, values)]));
+}
+
+/** Whether any text inside `part` of a config has a placeholder whose name starts with `prefix`. */
+export function mentions(part: unknown, prefix: string): boolean {
+  if (typeof part === "string") return placeholdersIn(part).some(({ name }) => name.startsWith(prefix));
+  return typeof part === "object" && part !== null && Object.values(part).some((inner) => mentions(inner, prefix));
+}
+
+/** The brokers that a config names, in a sink or a placeholder. Only these are started. */
+export function brokersOf(config: Config): Broker[] {
+  return (["kafka", "rabbitmq"] as const).filter(
+    (broker) => config.sinks.some((sink) => brokerOf(sink) === broker) || mentions(config, `${broker}.`),
+  );
+}

@@ -1,0 +1,141 @@
+import { z } from "zod";
+import { LIMITS } from "./limits.js";
+
+const count = z.number().int().min(0).max(LIMITS.events);
+const ms = z.number().min(0).max(86_400_000);
+/** Relays are `a`, `b`, `c`…, the application is `app`, and a consumer has the name in its config. */
+const actor = z.string().min(1).max(200);
+const service = z.enum(["postgres", "kafka", "rabbitmq"]);
+const broker = z.enum(["kafka", "rabbitmq"]);
+const env = z.record(z.string(), z.string());
+
+export const OPERATIONS = ["query", "checkpoint", "publish", "broker-commit", "acknowledge"] as const;
+
+/** A step and a phase. Counts start when the wait for the point starts. Each field narrows the match. */
+const point = z.strictObject({
+  phase: z.enum(["before", "applied", "after"]),
+  service: service.optional(),
+  operation: z.enum(OPERATIONS).optional(),
+  /** The label of an event that the step carries, such as `agg-1 v2`. */
+  event: z.string().optional(),
+  /** How the normalised statement begins, in any case. */
+  statement: z.string().optional(),
+  /** How many claims and first publishes of events must have come before. It keeps idle polls from matching. */
+  place: count.optional(),
+  /** Which of the matching steps. The first by default. */
+  nth: count.min(1).optional(),
+});
+
+export const NETWORK_EFFECTS = [
+  "outage",
+  "reset",
+  "silence",
+  "silence-requests",
+  "silence-replies",
+  "latency",
+  "bandwidth",
+  "slice",
+] as const;
+
+const stage = z.strictObject({
+  do: z.literal("stage"),
+  /** A number of events, dealt in turn to `aggregates`; or each event's aggregate, counted from 1. */
+  events: z.union([count, z.array(count.min(1)).max(LIMITS.events)]),
+  aggregates: count.min(1).optional(),
+  /** Events in each transaction. One by default. */
+  perTransaction: count.min(1).optional(),
+  /** `open` leaves one transaction for a later `commit` or `rollback`. */
+  end: z.enum(["commit", "rollback", "open"]).optional(),
+  /** `awkward` has non-ASCII text, quotes and large integers; `large` is also about 200 kB. */
+  payload: z.enum(["plain", "awkward", "large"]).optional(),
+  /** The broker refuses every publish of these events. */
+  poison: z.boolean().optional(),
+  /** Lets the relays run meanwhile, with this pause between transactions. Otherwise they wait at their gates. */
+  everyMs: ms.optional(),
+  /** Goes on to the next action at once, so that a point can be met inside the application's own work. */
+  background: z.boolean().optional(),
+});
+
+const faults = [
+  z.strictObject({ do: z.enum(["kill", "terminate", "freeze", "hold", "terminate-backend"]), actor }),
+  /** With `service`, every connection to it; without, the connection of the step at the point. */
+  z.strictObject({ do: z.enum(["cut", "silence"]), actor, service: service.optional() }),
+  z.strictObject({ do: z.literal("network"), actor, service, effect: z.enum(NETWORK_EFFECTS) }),
+  /** The broker refuses the publish at the point. */
+  z.strictObject({ do: z.literal("refuse"), actor }),
+  z.strictObject({ do: z.enum(["refuse-all", "unbind"]), service: broker }),
+  z.strictObject({ do: z.literal("crash"), service }),
+] as const;
+
+const action = z.discriminatedUnion("do", [
+  stage,
+  ...faults,
+  /** `commit` and `rollback` end the oldest open transaction. `heal` ends every fault that can end. */
+  z.strictObject({ do: z.enum(["commit", "rollback", "heal", "age", "drain"]) }),
+  /** An `optional` point that never comes does not make the run inconclusive. */
+  z.strictObject({ do: z.literal("run-until"), actor, point, optional: z.boolean().optional() }),
+  z.strictObject({ do: z.literal("run-for"), ms }),
+  /** Runs until nothing but idle polls has happened for `quietMs`. */
+  z.strictObject({ do: z.literal("coast"), quietMs: ms }),
+  /** Runs until every event is acked and the relays are quiet; with `marked`, also until they have recorded it. */
+  z.strictObject({ do: z.literal("settle"), marked: z.boolean().optional() }),
+  z.strictObject({ do: z.literal("start"), actor, env: env.optional() }),
+  z.strictObject({ do: z.enum(["ready", "thaw"]), actor }),
+  /** Runs SQL on a direct connection. With a `name`, the rows or the error go into the history. */
+  z.strictObject({ do: z.literal("sql"), sql: z.string(), name: z.string().optional() }),
+  /** From here on, records the number that `sql` returns. */
+  z.strictObject({ do: z.literal("sample"), name: z.string(), unit: z.string(), sql: z.string(), everyMs: ms.min(5) }),
+]);
+
+/** What a run needs to know about a relay's pace. `check` learns it from the baseline. */
+const timing = z.strictObject({
+  /** How long a backlog may wait in the drain, on top of `perEventMs` for each event in it. */
+  recoveryMs: ms,
+  perEventMs: ms,
+  /** How long the relays must stay quiet before a run counts as settled. */
+  quietMs: ms,
+  /** In lock-step, how long to wait for a relay's next step before it counts as idle. */
+  idleMs: ms,
+  /** The statement that shows a started relay to be at work. */
+  readyStatement: z.string().optional(),
+});
+
+/** What one run does: plain data, so that it can be generated, stored and printed. */
+export const planSchema = z.strictObject({
+  mode: z.enum(["lock-step", "free"]),
+  seed: z.number().int(),
+  /** Relays that are started, and ready, before the first action. */
+  relays: z.number().int().min(0).max(LIMITS.instances),
+  actions: z.array(action).max(10_000),
+  timing,
+  /** Added to the environment of the relays and the application. */
+  env: env.optional(),
+  /** Replaces the config's promise of order. */
+  order: z.enum(["per-aggregate", "none", "latest-last"]).optional(),
+});
+
+export type Plan = z.infer<typeof planSchema>;
+export type Timing = Plan["timing"];
+export type Point = z.infer<typeof point>;
+export type Action = z.infer<typeof action>;
+export type StageAction = z.infer<typeof stage>;
+export type FaultAction = z.infer<(typeof faults)[number]>;
+export type NetworkEffect = (typeof NETWORK_EFFECTS)[number];
+export type Operation = (typeof OPERATIONS)[number];
+
+export const DEFAULT_TIMING: Timing = { recoveryMs: 10_000, perEventMs: 20, quietMs: 150, idleMs: 5000 };
+
+const fault = z.union(faults);
+
+export function isFault(candidate: Action): candidate is FaultAction {
+  return fault.safeParse(candidate).success;
+}
+
+export function relayName(index: number): string {
+  return String.fromCharCode(97 + index);
+}
+
+/** The aggregate, counted from 1, of each event that `action` stages. */
+export function aggregatesOf({ events, aggregates = 1 }: StageAction): number[] {
+  return Array.isArray(events) ? events : Array.from({ length: events }, (_, index) => (index % aggregates) + 1);
+}

@@ -1,0 +1,134 @@
+import type { Guarantee } from "./guarantees.js";
+import type { EventRef, History } from "./history.js";
+import type { Kind } from "./kinds.js";
+
+export type Verdict = "pass" | "fail" | "inconclusive";
+
+/** The evidence against a guarantee. */
+export interface Violation {
+  guarantee: Guarantee;
+  /** A plain explanation, about the first of the events. */
+  message: string;
+  /** The known kind of fault that the evidence looks like. */
+  kind?: Kind | undefined;
+  /** The shape of the evidence, in a few hyphenated words. Violations with one guarantee and cause are one finding. */
+  cause: string;
+  sink?: string | undefined;
+  /** How many events it concerns. `events` lists only the first of them. */
+  count: number;
+  events: EventRef[];
+  /** The guilty steps and faults, as indexes into the history. */
+  steps: number[];
+  faults: number[];
+  /** It rests on a deadline or on timing, so a slow machine could produce it. A second run must confirm it. */
+  needsConfirming: boolean;
+}
+
+export interface GuaranteeState {
+  state: "held" | "violated" | "not-tested";
+  /** Why it was not tested. */
+  why?: string | undefined;
+}
+
+/** Something that a scenario says about a run, beyond the guarantees. */
+export interface Fact {
+  says: string;
+  holds: boolean;
+  observed: string;
+}
+
+/** Reported, never judged. */
+export interface Measurement {
+  name: string;
+  value: number;
+  unit: string;
+}
+
+export interface RunResult {
+  /** Unique in an invocation. */
+  scenario: string;
+  claim?: string | undefined;
+  verdict: Verdict;
+  /** Why the verdict is not `pass`, where the violations do not say. */
+  reason?: string | undefined;
+  /** The violations that the scenario expects. If there are any, a pass means that the subject is broken as claimed. */
+  expected: Guarantee[];
+  mode: History["mode"];
+  seed: number;
+  /** The plan, one sentence for each action. */
+  actions: string[];
+  /** Where a run of a sweep sits in the coverage grid. */
+  cell?: { point: string; fault: string } | undefined;
+  /** The kinds of fault that this run of a check is able to expose. */
+  exposes?: Kind[] | undefined;
+  /** How many generated cases a property tried. The rest of the result describes the last one, or the smallest failing. */
+  cases?: number | undefined;
+  sinks: Record<string, { sends: number; distinct: number; staleRepeats: number }>;
+  violations: Violation[];
+  guarantees: Record<Guarantee, GuaranteeState>;
+  facts: Fact[];
+  measurements: Measurement[];
+  historyDigest: string;
+  durationMs: number;
+  /** Relative to the output folder. */
+  replay: string;
+  /** Scenarios and failing runs keep theirs; most passing runs of a check do not. */
+  history?: History | undefined;
+}
+
+/** One cause of violations in a check, with its smallest run. */
+export interface Finding {
+  /** The guarantee and the cause. It stays the same from one check to the next, so a baseline file can hold it. */
+  id: string;
+  guarantee: Guarantee;
+  kind?: Kind | undefined;
+  message: string;
+  remedy: string;
+  /** The `scenario` of the smallest run that shows it. */
+  run: string;
+  replay: string;
+  replays: { tried: number; reproduced: number };
+  /** How many runs showed it. */
+  seen: number;
+  /** Only `new` findings fail a check. */
+  status: "new" | "known" | "waived";
+}
+
+export interface KindState {
+  kind: Kind;
+  state: "found" | "tested" | "not-tested";
+  /** What was survived, or why it was not tested. */
+  note?: string | undefined;
+}
+
+/** The contents of `results.json`. */
+export interface Results {
+  formatVersion: 1;
+  command: "run" | "check" | "replay";
+  /** The config's name, in a check. */
+  subject?: string | undefined;
+  verdict: Verdict;
+  /** Why the whole is inconclusive. */
+  reason?: string | undefined;
+  /** Interrupted: only the finished runs are here. */
+  partial: boolean;
+  seed: number;
+  startedAt: string;
+  durationMs: number;
+  provider: string;
+  /** The harness, Node and each service that was started. */
+  versions: Record<string, string>;
+  /** Pairs of a point and a fault in the sweep, and how many were tried. */
+  coverage?: { points: number; tried: number } | undefined;
+  /** `of` identifies the check: shards of one check share it. */
+  shard?: { index: number; count: number; of: string } | undefined;
+  guarantees: Record<Guarantee, GuaranteeState>;
+  findings: Finding[];
+  /** Ids in the baseline file that this check no longer found. */
+  resolved: string[];
+  kinds: KindState[];
+  measurements: Measurement[];
+  /** Scenarios or parts of a check that did not run, each with the reason. */
+  leftOut: string[];
+  runs: RunResult[];
+}

@@ -1,0 +1,115 @@
+// How plans and histories are put into words, in the terminal and in reports alike.
+import type { Service } from "./config.js";
+import type { History, Step } from "./history.js";
+import { type Action, aggregatesOf, type NetworkEffect, type Point, type StageAction } from "./plan.js";
+import { labelOf } from "./reading.js";
+
+export const SERVICE_NAMES: Record<Service, string> = { postgres: "Postgres", kafka: "Kafka", rabbitmq: "RabbitMQ" };
+
+const EFFECTS: Record<NetworkEffect, string> = {
+  outage: "take down",
+  reset: "reset",
+  silence: "silence",
+  "silence-requests": "drop the requests on",
+  "silence-replies": "drop the replies on",
+  latency: "add latency to",
+  bandwidth: "throttle",
+  slice: "slice the packets on",
+};
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function shorten(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
+export function seconds(ms: number): string {
+  return `${Number((ms / 1000).toFixed(ms < 10_000 ? 2 : 0))} s`;
+}
+
+/** Such as "relay a" or "the application". */
+export function actorTitle(history: History, name: string): string {
+  const role = history.actors.find((actor) => actor.name === name)?.role;
+  return role === "application" ? "the application" : `${role ?? "the"} ${name}`;
+}
+
+export function describeStep(history: History, step: Step): string {
+  const [first] = step.events;
+  const more = step.events.length > 1 ? ` and ${step.events.length - 1} more` : "";
+  const events = first === undefined ? "" : ` ${labelOf(history, first)}${more}`;
+  if (step.operation === "query") return shorten(step.statement, 60);
+  return step.operation === "checkpoint" ? "checkpoint" : `${step.operation}${events}`;
+}
+
+export function describePoint({ phase, service, operation, event, statement, place, nth }: Point): string {
+  const what = statement === undefined ? (operation ?? "step") : shorten(statement, 60);
+  return [
+    phase,
+    what,
+    nth !== undefined && nth > 1 && `#${nth}`,
+    event && `of ${event}`,
+    service && service !== "postgres" && `on ${SERVICE_NAMES[service]}`,
+    place && `at place ${place}`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function describeStage(action: StageAction): string {
+  const aggregates = aggregatesOf(action);
+  return [
+    `stage ${plural(aggregates.length, action.poison ? "poison event" : "event")}`,
+    ` on ${plural(new Set(aggregates).size, "aggregate")}`,
+    (action.perTransaction ?? 1) > 1 ? `, ${action.perTransaction} in a transaction` : "",
+    action.payload && action.payload !== "plain" ? `, with ${action.payload} payloads` : "",
+    { commit: "", rollback: ", and roll back", open: ", and leave the transaction open" }[action.end ?? "commit"],
+  ].join("");
+}
+
+export function describeAction(action: Action): string {
+  switch (action.do) {
+    case "stage":
+      return describeStage(action);
+    case "run-until":
+      return `run until ${action.actor} is at: ${describePoint(action.point)}`;
+    case "run-for":
+      return `run for ${seconds(action.ms)}`;
+    case "coast":
+      return "let everything else run on";
+    case "kill":
+    case "terminate":
+    case "freeze":
+    case "thaw":
+    case "start":
+      return `${action.do} ${action.actor}`;
+    case "ready":
+      return `wait until ${action.actor} is ready`;
+    case "hold":
+      return `hold ${action.actor}'s step`;
+    case "terminate-backend":
+      return `terminate ${action.actor}'s Postgres backends`;
+    case "cut":
+    case "silence":
+      return `${action.do} ${action.actor}'s ${action.service ? `connections to ${SERVICE_NAMES[action.service]}` : "connection"}`;
+    case "network":
+      return `${EFFECTS[action.effect]} ${action.actor}'s link to ${SERVICE_NAMES[action.service]}`;
+    case "refuse":
+      return `have the broker refuse ${action.actor}'s publish`;
+    case "refuse-all":
+      return `have ${SERVICE_NAMES[action.service]} refuse every publish`;
+    case "unbind":
+      return `remove the binding in ${SERVICE_NAMES[action.service]}`;
+    case "crash":
+      return `kill ${SERVICE_NAMES[action.service]}`;
+    case "sql":
+      return `run SQL: ${shorten(action.sql.replace(/\s+/g, " ").trim(), 80)}`;
+    case "sample":
+      return `record ${action.name}`;
+    case "age":
+      return "age the rows";
+    default:
+      return action.do;
+  }
+}
