@@ -1,0 +1,108 @@
+import { messageOf, ServiceError } from "../../model/errors.js";
+import { LOOPBACK } from "../../system/ports.js";
+import { describeExit, type ProcessTree } from "../../system/process.js";
+import { quoted } from "../../system/tail.js";
+import { waitFor } from "../../system/wait.js";
+import type { Address, Server } from "../provider.js";
+import type { Scope } from "./scope.js";
+
+const START_MS = 180_000;
+
+/** How one server is run, as a local process or in a container. */
+export interface Recipe {
+  name: string;
+  port: number;
+  upstream?: string;
+  /** Starts the server on whatever data it has. */
+  launch(onOutput: (text: string) => void): ProcessTree | Promise<ProcessTree>;
+  /** Gives the server's version if it serves clients. It may throw until then. */
+  probe(address: Address): Promise<string | undefined>;
+  /** Lets a running server end tidily before it is killed for good. */
+  quit?(tree: ProcessTree): Promise<void>;
+  /** Removes its data. */
+  remove(): Promise<void>;
+}
+
+const CAUSES: [RegExp, string][] = [
+  [/no space left on device|enospc|disk quota exceeded/i, "the disk is full"],
+  [/address (is )?already in use|eaddrinuse|port is already allocated/i, "its port is taken by another program"],
+  [/OutOfMemoryError|cannot allocate memory/i, "it ran out of memory"],
+];
+
+/** Starts a server, waits until it serves clients, and tells a death that was asked for from one that was not. */
+export async function supervise(scope: Scope, recipe: Recipe): Promise<Server> {
+  const address: Address = { host: LOOPBACK, port: recipe.port };
+  /** The server's present life. It is unset before any kill of ours. */
+  let current: ProcessTree | undefined;
+  let killed: Promise<void> | undefined;
+  let stopped = false;
+  let cause: string | undefined;
+  let announce: (error: ServiceError) => void = () => {};
+  const died = new Promise<never>((_, reject) => {
+    announce = reject;
+  });
+  died.catch(() => {});
+
+  // The cause is noted as it goes by, since a server may print pages of traces after it.
+  const onOutput = (text: string): void => {
+    cause ??= CAUSES.find(([sign]) => sign.test(text))?.[1];
+  };
+  const failure = (what: string, output: string): ServiceError =>
+    new ServiceError(`${recipe.name} on port ${recipe.port} ${what}${cause ? `: ${cause}` : ""}${quoted(output)}`);
+
+  const boot = async (): Promise<string> => {
+    scope.signal.throwIfAborted();
+    if (stopped || current) throw new ServiceError(`${recipe.name} can be revived only after a crash`);
+    cause = undefined;
+    const tree = await recipe.launch(onOutput);
+    current = tree;
+    const life = new AbortController();
+    void tree.exited.then((exit) => {
+      const error = failure(describeExit(exit), tree.tail());
+      life.abort(error);
+      if (current === tree) announce(error);
+    });
+    const giveUp = (): void => life.abort(scope.signal.reason);
+    scope.signal.addEventListener("abort", giveUp);
+    try {
+      scope.signal.throwIfAborted();
+      // A probe may hang on a stranger that holds the port, so the end of the server must cut it short.
+      return await new Promise<string>((resolve, reject) => {
+        life.signal.addEventListener("abort", () => reject(life.signal.reason));
+        const options = { everyMs: 25, signal: life.signal };
+        waitFor("it to serve clients", START_MS, () => recipe.probe(address), options).then(resolve, (error) =>
+          reject(failure(`did not start: ${messageOf(error)}`, tree.tail())),
+        );
+      });
+    } finally {
+      scope.signal.removeEventListener("abort", giveUp);
+    }
+  };
+
+  const end = async (quit?: Recipe["quit"]): Promise<void> => {
+    const tree = current;
+    current = undefined;
+    if (tree) killed = quit ? quit(tree).finally(() => tree.kill()) : tree.kill();
+    await killed;
+  };
+  const stop = scope.own(async () => {
+    stopped = true;
+    await end(recipe.quit);
+    await recipe.remove();
+  });
+
+  try {
+    return {
+      address,
+      upstream: recipe.upstream ?? `${address.host}:${address.port}`,
+      version: await boot(),
+      died,
+      crash: () => end(),
+      revive: async () => void (await scope.start(recipe.name, boot)),
+      stop,
+    };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}

@@ -1,0 +1,44 @@
+import type { Address, Credentials } from "../provider.js";
+
+/** Flags of the Erlang VM, which shares its cores: its schedulers must neither spin when idle nor be bound to one. */
+export const ERLANG_FLAGS = "+stbt u +sbwt none +sbwtdcpu none +sbwtdio none +P 131072 +Q 16384";
+
+export function vhostNames(count: number): string[] {
+  return Array.from({ length: Math.max(count, 1) }, (_, index) => (index === 0 ? "/" : `vhost-${index}`));
+}
+
+/** The definitions file. A node that boots with one makes no guest user. */
+export function rabbitDefinitions({ user, password }: Credentials, vhosts: string[]): string {
+  return JSON.stringify({
+    users: [{ name: user, password, tags: "administrator" }],
+    vhosts: vhosts.map((name) => ({ name })),
+    permissions: vhosts.map((vhost) => ({ user, vhost, configure: ".*", write: ".*", read: ".*" })),
+  });
+}
+
+/** rabbitmq.conf, for both providers. */
+export function rabbitConfig(listener: string, definitionsFile: string): string {
+  return [
+    `listeners.tcp.1 = ${listener}`,
+    "distribution.listener.interface = 127.0.0.1",
+    `load_definitions = ${definitionsFile}`,
+    "log.console = true",
+    "log.console.level = warning",
+    "log.file = false",
+    "",
+  ].join("\n");
+}
+
+/** Gives the broker's version once every virtual host takes connections. */
+export async function probeRabbit(address: Address, credentials: Credentials, vhosts: string[]): Promise<string> {
+  const { connect } = await import("amqplib");
+  const login = { hostname: address.host, port: address.port, username: credentials.user };
+  let version = "";
+  for (const vhost of vhosts) {
+    const client = await connect({ ...login, password: credentials.password, vhost }, { timeout: 5000, noDelay: true });
+    client.on("error", () => {});
+    version = client.connection.serverProperties.version;
+    await client.close();
+  }
+  return version;
+}
