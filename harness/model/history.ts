@@ -68,6 +68,8 @@ export interface Step {
   outcome?: "ok" | "error" | undefined;
   /** Command tags, an ack, or the service's error. */
   reply?: string | undefined;
+  /** The events of a publish that the broker certainly did not store. */
+  refused?: EventRef[] | undefined;
   /** Rows that a query returned or changed. */
   rows?: number | undefined;
   /** The query changed rows. */
@@ -109,10 +111,13 @@ export interface Actor {
 export interface Incident {
   at: Moment;
   actor: string;
-  /** `exited` is an exit that no fault asked for. `disconnected` is any end of a connection. */
-  what: "started" | "ready" | "exited" | "connected" | "disconnected";
+  /**
+   * `exited` is an exit that no fault asked for, and `disconnected` is any end of a connection. `streaming` starts a
+   * replication stream. `joined-group` is a Kafka consumer group, whose state the whole server shares.
+   */
+  what: "started" | "ready" | "exited" | "connected" | "disconnected" | "streaming" | "joined-group";
   service?: Service | undefined;
-  /** An exit's status; or the name that a client library gave for itself. */
+  /** An exit's status. */
   detail?: string | undefined;
 }
 

@@ -1,0 +1,52 @@
+import type { RawMessage } from "../model/config.js";
+import type { EventRef, Receipt, Step } from "../model/history.js";
+
+/** One request of a client, as its protocol describes it. */
+export interface Request
+  extends Pick<Step, "operation" | "statement" | "detail" | "events" | "sinks" | "acks" | "transient"> {
+  expectsReply: boolean;
+  /** The same publish, changed so that the broker itself refuses at least `events`, or all of it. */
+  refusable?: (events?: EventRef[]) => Buffer;
+}
+
+export interface Reply extends Pick<Step, "outcome" | "reply" | "rows" | "wrote" | "refused" | "ends"> {
+  request: Request;
+  claimed?: EventRef[];
+}
+
+/** Bytes that travel as one. */
+export interface Piece {
+  bytes: Buffer;
+  request?: Request | undefined;
+  replies?: Reply[] | undefined;
+  receipt?: Pick<Receipt, "via" | "events"> | undefined;
+  notice?: "streaming" | "joined-group" | undefined;
+  /** These bytes go back to their sender: the gate declines encryption. */
+  turnBack?: boolean;
+  /** The piece waits for this before it goes on. */
+  after?: Promise<unknown> | undefined;
+}
+
+/** Splits one connection's two streams into pieces. It throws a `WireError` on bytes that are not its protocol. */
+export interface Wire {
+  fromClient(chunk: Buffer): Piece[];
+  fromServer(chunk: Buffer): Piece[];
+  /** The Postgres backend that serves the connection. */
+  backend?: number | undefined;
+}
+
+/** What a wire may ask about the run. */
+export interface Recogniser {
+  eventsIn(...parts: Buffer[]): EventRef[];
+  /** The events in a message for these sinks, after their `decode` hooks. */
+  eventsOf(sinks: string[], message: RawMessage): EventRef[];
+}
+
+export class WireError extends Error {}
+
+export const DETAIL_LENGTH = 300;
+
+/** The start of `bytes` as text, for a step's detail. */
+export function excerpt(bytes: Buffer): string {
+  return bytes.toString("utf8", 0, DETAIL_LENGTH) + (bytes.length > DETAIL_LENGTH ? "…" : "");
+}

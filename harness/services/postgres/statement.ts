@@ -1,0 +1,24 @@
+const LONGEST = 2000;
+
+/**
+ * SQL without what changes from one use to the next: values, the length of lists, comments and spacing. A point is
+ * named by it.
+ */
+export function normalise(sql: string): string {
+  return sql
+    .replace(/'[^']*'|--[^\n]*|\/\*[^*]*\*\//g, (match) => (match[0] === "'" ? "?" : " "))
+    .slice(0, LONGEST * 100)
+    .replace(/\$\d+|\b\d+(\.\d+)?\b/g, "?")
+    .replace(/\?+/g, "?")
+    .replace(/\s+/g, " ")
+    .replace(/\b(savepoint|cursor|deallocate) "?[\w$]*\d[\w$]*"?/gi, "$1 ?")
+    .replace(/(\?(?:::\w+)?)(?: ?, ?\?(?:::\w+)?)+/g, "$1")
+    .replace(/(\(\?(?:::\w+)?\))(?: ?, ?\(\?(?:::\w+)?\))+/g, "$1")
+    .replace(/^ |[; ]{1,3}$/g, "")
+    .slice(0, LONGEST);
+}
+
+/** Whether a normalised statement, sent in a transaction, ends it with a commit. */
+export function isCommit(statement: string): boolean {
+  return /(^|; ?)(commit|end)( work| transaction)?$|^commit prepared\b/i.test(statement);
+}

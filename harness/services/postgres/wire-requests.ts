@@ -1,0 +1,160 @@
+import { Framer, type Framing, Gatherer } from "../../gate/framer.js";
+import { Reader } from "../../gate/reader.js";
+import { DETAIL_LENGTH, type Piece, type Recogniser, type Request, WireError } from "../../gate/wire.js";
+import type { EventRef } from "../../model/history.js";
+import { shorten } from "../../model/wording.js";
+import type { ReplicationStream } from "./replication.js";
+import { normalise } from "./statement.js";
+
+export const TYPED: Framing = { headBytes: 5, sizeAt: (bytes, at) => 1 + bytes.readInt32BE(at + 1) };
+const UNTYPED: Framing = { headBytes: 8, sizeAt: (bytes, at) => bytes.readInt32BE(at) };
+const ASKS_FOR_ENCRYPTION = [80877103, 80877104];
+const COPY_IN = /\bcopy\b[^;]*\bfrom stdin\b/i;
+
+/** Requests for which the server owes a reply. */
+export interface Owed {
+  request?: Request | undefined;
+  /** With a count, the reply is that many results. Without, it runs to ReadyForQuery. */
+  results?: number | undefined;
+  settled?: boolean;
+}
+
+interface Sql {
+  statement: string;
+  detail: string;
+}
+
+function sqlOf(text: string): Sql {
+  return { statement: normalise(text), detail: shorten(text.slice(0, 2 * DETAIL_LENGTH).trim(), DETAIL_LENGTH) };
+}
+
+function parametersOf(reader: Reader): string {
+  reader.skip(2 * reader.uint16());
+  const shown = Array.from({ length: Math.min(reader.uint16(), 8) }, (_, index) => {
+    const length = reader.int32();
+    if (length < 0) return `$${index + 1} = NULL`;
+    const value = reader.take(length).subarray(0, 80);
+    const text = value.some((byte) => byte < 9) ? `\\x${value.toString("hex", 0, 20)}` : value.toString();
+    return `$${index + 1} = ${shorten(text, 60)}`;
+  });
+  return shown.length > 0 ? `\n-- ${shown.join(", ")}` : "";
+}
+
+/** The client's side of Postgres's protocol. A step is a simple query, or extended messages up to a Sync or Flush. */
+export class PostgresRequests {
+  private readonly framer = new Framer(UNTYPED);
+  private readonly group = new Gatherer();
+  private readonly prepared = new Map<string, Sql>();
+  private readonly portals = new Map<string, Sql>();
+  private executed: Sql[] = [];
+  /** Outside BEGIN, what was executed before a Flush commits only at the next Sync. */
+  private unsynced = false;
+  private copy: { owed: Owed; sql: Sql; events: EventRef[]; tail: Buffer; extended: boolean } | undefined;
+  private copySync = false;
+
+  constructor(
+    private readonly recogniser: Recogniser,
+    private readonly stream: ReplicationStream,
+    private readonly owe: (owed: Owed) => void,
+  ) {}
+
+  push(chunk: Buffer): Piece[] {
+    const pieces: Piece[] = [];
+    for (const message of this.framer.push(chunk)) {
+      const piece = this.framer.framing === UNTYPED ? this.opening(message) : this.typed(message);
+      if (piece) pieces.push(piece);
+    }
+    return pieces;
+  }
+
+  private opening(message: Buffer): Piece {
+    if (ASKS_FOR_ENCRYPTION.includes(message.readInt32BE(4))) return { bytes: Buffer.from("N"), turnBack: true };
+    this.framer.framing = TYPED;
+    return { bytes: message };
+  }
+
+  private typed(message: Buffer): Piece | undefined {
+    const type = String.fromCharCode(message[0] ?? 0);
+    const reader = new Reader(message, 5);
+    if (type === "d") return this.copyData(message);
+    if (type === "c" || type === "f") return this.copyDone(message);
+    this.group.add(message);
+    switch (type) {
+      case "P":
+        this.prepared.set(reader.cString(), sqlOf(reader.cString()));
+        return undefined;
+      case "B": {
+        const [portal, sql] = [reader.cString(), this.prepared.get(reader.cString()) ?? sqlOf("EXECUTE")];
+        this.portals.set(portal, { ...sql, detail: sql.detail + parametersOf(reader) });
+        return undefined;
+      }
+      case "E":
+        this.executed.push(this.portals.get(reader.cString()) ?? sqlOf("FETCH"));
+        return undefined;
+      case "C":
+        (reader.uint8() === 0x53 ? this.prepared : this.portals).delete(reader.cString());
+        return undefined;
+      case "D":
+        return undefined;
+      case "Q":
+        this.executed.push(sqlOf(reader.cString()));
+        return this.finish(type);
+      case "S":
+      case "H":
+      case "F":
+        return this.finish(type);
+      case "p":
+      case "X":
+        return { bytes: this.group.take() };
+      default:
+        throw new WireError(`a message has the unknown type ${message[0]}`);
+    }
+  }
+
+  private finish(type: string): Piece {
+    const bytes = this.group.take();
+    if (type === "S" && this.copySync) {
+      this.copySync = false;
+      return { bytes };
+    }
+    if (type === "S" && this.unsynced && this.executed.length === 0) this.executed.push(sqlOf("SYNC"));
+    const executed = this.executed.splice(0);
+    this.unsynced = type === "H" && (this.unsynced || executed.length > 0);
+    const owed: Owed = { results: type === "H" ? executed.length : undefined };
+    if (owed.results !== 0) this.owe(owed);
+    if (executed.length === 0) return { bytes };
+    const sql = {
+      statement: [...new Set(executed.map(({ statement }) => statement))].join("; "),
+      detail: executed
+        .slice(0, 3)
+        .map(({ detail }) => detail)
+        .join(";\n"),
+    };
+    if (COPY_IN.test(sql.statement)) {
+      this.copy = { owed, sql, events: [], tail: Buffer.alloc(0), extended: type === "S" };
+      return { bytes };
+    }
+    owed.request = { operation: "query", ...sql, events: this.recogniser.eventsIn(bytes), expectsReply: true };
+    return { bytes, request: owed.request };
+  }
+
+  private copyData(message: Buffer): Piece {
+    if (!this.copy) return this.stream.fromClient(message);
+    // A client may cut its rows anywhere, even inside an id.
+    const data = Buffer.concat([this.copy.tail, message.subarray(5)]);
+    for (const event of this.recogniser.eventsIn(data)) this.copy.events.push(event);
+    this.copy.tail = data.subarray(-72);
+    return { bytes: message };
+  }
+
+  /** A COPY takes effect at its end, so that is its step. */
+  private copyDone(message: Buffer): Piece {
+    const { copy } = this;
+    this.copy = undefined;
+    if (!copy || copy.owed.settled) return { bytes: message };
+    // Postgres ignored the Sync that came with the statement. The next one stands in for it.
+    this.copySync = copy.extended;
+    copy.owed.request = { operation: "query", ...copy.sql, events: [...new Set(copy.events)], expectsReply: true };
+    return { bytes: message, request: copy.owed.request };
+  }
+}

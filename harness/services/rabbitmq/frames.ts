@@ -1,0 +1,124 @@
+import { type Framing, Gatherer } from "../../gate/framer.js";
+import { Reader } from "../../gate/reader.js";
+import { WireError } from "../../gate/wire.js";
+
+export const FRAMED: Framing = { headBytes: 7, sizeAt: (bytes, at) => 8 + bytes.readUInt32BE(at + 3) };
+export const FRAME = { method: 1, header: 2, body: 3 };
+
+const method = (classId: number, methodId: number): number => classId * 0x10000 + methodId;
+
+export const METHOD = {
+  connectionClose: method(10, 50),
+  channelOpen: method(20, 10),
+  channelClose: method(20, 40),
+  exchangeDeclare: method(40, 10),
+  exchangeDeclareOk: method(40, 11),
+  queueDeclare: method(50, 10),
+  publish: method(60, 40),
+  return: method(60, 50),
+  deliver: method(60, 60),
+  getOk: method(60, 71),
+  ack: method(60, 80),
+  nack: method(60, 120),
+  confirmSelect: method(85, 10),
+  txSelect: method(90, 10),
+  txCommit: method(90, 20),
+  txCommitOk: method(90, 21),
+  txRollback: method(90, 30),
+};
+const WITH_CONTENT = [METHOD.publish, METHOD.return, METHOD.deliver, METHOD.getOk];
+
+export function methodFrame(channel: number, id: number, fields: Buffer): Buffer {
+  const head = Buffer.alloc(11);
+  head.writeUInt8(FRAME.method);
+  head.writeUInt16BE(channel, 1);
+  head.writeUInt32BE(4 + fields.length, 3);
+  head.writeUInt32BE(id, 7);
+  return Buffer.concat([head, fields, Buffer.of(0xce)]);
+}
+
+/** A method with its content, if it has any. A heartbeat has the id 0. */
+export interface Command {
+  channel: number;
+  id: number;
+  bytes: Buffer;
+  /** Stands at the method's first field. */
+  fields: Reader;
+  /** Where the content's frames start in `bytes`. */
+  contentStart: number;
+  /** Stands at the property flags. */
+  properties: Reader;
+  body: Buffer;
+}
+
+const NOTHING = Buffer.alloc(0);
+
+/** Joins frames into commands. Frames of different channels may be interleaved. */
+export class Assembler {
+  private readonly open = new Map<number, { command: Command; all: Gatherer; body: Gatherer; size?: number }>();
+
+  add(frame: Buffer): Command | undefined {
+    const [type, channel] = [frame[0], frame.readUInt16BE(1)];
+    if (frame.at(-1) !== 0xce) throw new WireError("a frame has no end mark");
+    const payload = frame.subarray(7, -1);
+    if (type !== FRAME.header && type !== FRAME.body) return this.begin(channel, frame, new Reader(payload));
+    const open = this.open.get(channel);
+    if (!open) throw new WireError("content came with no method before it");
+    open.all.add(frame);
+    if (type === FRAME.body) open.body.add(payload);
+    else {
+      open.command.properties = new Reader(payload, 4);
+      open.size = Number(open.command.properties.int64());
+    }
+    if (open.size === undefined || open.body.size < open.size) return undefined;
+    this.open.delete(channel);
+    return { ...open.command, bytes: open.all.take(), body: open.body.take() };
+  }
+
+  private begin(channel: number, bytes: Buffer, fields: Reader): Command | undefined {
+    const id = bytes[0] === FRAME.method ? fields.int32() : 0;
+    const command = { channel, id, bytes, fields, contentStart: bytes.length, properties: fields, body: NOTHING };
+    if (!WITH_CONTENT.includes(id)) return command;
+    const all = new Gatherer();
+    all.add(bytes);
+    this.open.set(channel, { command, all, body: new Gatherer() });
+    return undefined;
+  }
+}
+
+/** Sizes of the table values that have a fixed one. The others start with their length. */
+const VALUE_SIZES: Record<string, number> = {
+  t: 1,
+  b: 1,
+  B: 1,
+  s: 2,
+  u: 2,
+  I: 4,
+  i: 4,
+  f: 4,
+  l: 8,
+  d: 8,
+  T: 8,
+  D: 5,
+  V: 0,
+};
+
+function readHeaders(table: Reader): Record<string, string> {
+  const entries: [string, string][] = [];
+  while (table.left > 0) {
+    const [name, type] = [table.shortString(), String.fromCharCode(table.uint8())];
+    const value = table.take(VALUE_SIZES[type] ?? table.int32());
+    entries.push([name, value.toString(type === "S" || type === "F" || type === "A" ? "utf8" : "hex")]);
+  }
+  return Object.fromEntries(entries);
+}
+
+/** What the gate needs from a message's properties. */
+export function readProperties(reader: Reader): { headers: Record<string, string>; persistent: boolean; rest: Buffer } {
+  const flags = reader.uint16();
+  if (flags & 0x8000) reader.shortString();
+  if (flags & 0x4000) reader.shortString();
+  const headers = flags & 0x2000 ? readHeaders(new Reader(reader.take(reader.int32()))) : {};
+  const persistent = (flags & 0x1000) !== 0 && reader.uint8() === 2;
+  return { headers, persistent, rest: reader.take(reader.left) };
+}
