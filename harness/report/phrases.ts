@@ -1,0 +1,108 @@
+// What every report says in the same words. The page's script uses it too, so it imports nothing from Node.
+import type { Finding, GuaranteeState, Measurement, Results, RunResult } from "../model/results.js";
+import { plural } from "../model/wording.js";
+
+/** A run's verdict, with the passes that rest on an expected violation set apart. */
+export type Outcome = RunResult["verdict"] | "expected";
+
+export const OUTCOME_WORDS: Record<Outcome, string> = {
+  fail: "failed",
+  inconclusive: "inconclusive",
+  expected: "broken as expected",
+  pass: "passed",
+};
+
+export const OUTCOMES = Object.keys(OUTCOME_WORDS) as Outcome[];
+
+export const STATE_WORDS: Record<GuaranteeState["state"], string> = {
+  held: "held",
+  violated: "violated",
+  "not-tested": "not tested",
+};
+
+export function outcomeOf(run: Pick<RunResult, "verdict" | "expected">): Outcome {
+  return run.verdict === "pass" && run.expected.length > 0 ? "expected" : run.verdict;
+}
+
+export function expectation(run: Pick<RunResult, "expected">): string {
+  return `broken on purpose: violates ${run.expected.join(" and ")}, as expected`;
+}
+
+export function figure(value: number): string {
+  const digits = Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
+  // JSON stores a NaN as null.
+  return Number.isFinite(value) ? value.toLocaleString("en-US", digits) : "no value";
+}
+
+export function measured({ name, value, unit }: Measurement): string {
+  return `${name}: ${figure(value)} ${unit}`.trim();
+}
+
+/** Such as "kafka: 300 sends, 250 distinct". */
+export function sendCounts(run: Pick<RunResult, "sinks">): string {
+  return Object.entries(run.sinks)
+    .map(([name, { sends, distinct, staleRepeats }]) => {
+      const stale = staleRepeats > 0 ? `, ${plural(staleRepeats, "stale repeat")}` : "";
+      return `${name}: ${plural(sends, "send")}, ${distinct} distinct${stale}`;
+    })
+    .join("; ");
+}
+
+/** Everything that keeps a run from being a plain pass, a sentence each. */
+export function problemsOf(run: RunResult): string[] {
+  return [
+    ...run.violations.map(
+      ({ guarantee, message }) => `${guarantee}${run.expected.includes(guarantee) ? " (expected)" : ""}: ${message}`,
+    ),
+    ...run.facts
+      .filter((fact) => !fact.holds)
+      .map((fact) => `does not hold: ${fact.says} (observed: ${fact.observed})`),
+    ...(run.reason ? [run.reason] : []),
+  ];
+}
+
+/** Such as "12 runs: 1 failed, 11 passed". */
+export function runTally({ runs }: Results): string {
+  const parts = OUTCOMES.flatMap((outcome) => {
+    const count = runs.filter((run) => outcomeOf(run) === outcome).length;
+    return count > 0 ? [`${count} ${OUTCOME_WORDS[outcome]}`] : [];
+  });
+  return [plural(runs.length, "run"), parts.join(", ")].filter(Boolean).join(": ");
+}
+
+/** Such as "1 new, 2 known, 0 resolved". */
+export function findingTally({ findings, resolved }: Results): string {
+  const count = (status: Finding["status"]): number => findings.filter((finding) => finding.status === status).length;
+  const waived = count("waived") > 0 ? `, ${count("waived")} waived` : "";
+  return `${count("new")} new, ${count("known")} known${waived}, ${resolved.length} resolved`;
+}
+
+export function replayRate({ replays, seen }: Finding): string {
+  const replayed =
+    replays.tried > 0 ? `came back in ${replays.reproduced} of ${plural(replays.tried, "replay")}` : "not replayed";
+  return `Seen in ${plural(seen, "run")}; ${replayed}.`;
+}
+
+export function titleOf({ command, subject, shard }: Results): string {
+  const what = { run: "Scenarios", check: "Check", replay: "Replay" }[command];
+  return `${what}${subject ? ` of ${subject}` : ""}${shard ? `, shard ${shard.index}/${shard.count}` : ""}`;
+}
+
+/** What a reader must know before trusting the verdict. */
+export function caveatsOf({ reason, partial, shard }: Results): string[] {
+  return [
+    ...(reason ? [reason] : []),
+    ...(partial ? ["Interrupted: only the runs that finished are reported."] : []),
+    ...(shard && shard.count > 1 ? [`This is one shard of ${shard.count}. Merge them for the whole verdict.`] : []),
+  ];
+}
+
+export function pathIn(folder: string, file: string): string {
+  return folder === "" || folder === "." ? file : `${folder.replace(/\/+$/, "")}/${file}`;
+}
+
+/** A command that a POSIX shell reads back with the same path, whatever is in it. */
+export function replayCommand(folder: string, replay: string): string {
+  const path = pathIn(folder, replay).replace(/^-/, "./-");
+  return `npx outbox-crashtest replay ${/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`}`;
+}

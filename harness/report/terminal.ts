@@ -1,0 +1,128 @@
+import { stripVTControlCharacters, styleText } from "node:util";
+import { GUARANTEE_NAMES } from "../model/guarantees.js";
+import { KINDS } from "../model/kinds.js";
+import { groupBy } from "../model/reading.js";
+import type { Finding, Results, RunResult } from "../model/results.js";
+import { plural, seconds } from "../model/wording.js";
+import {
+  caveatsOf,
+  expectation,
+  findingTally,
+  measured,
+  type Outcome,
+  outcomeOf,
+  pathIn,
+  problemsOf,
+  replayCommand,
+  replayRate,
+  runTally,
+  STATE_WORDS,
+  sendCounts,
+  titleOf,
+} from "./phrases.js";
+
+type Style = "green" | "red" | "yellow" | "magenta" | "dim" | "bold";
+
+const STYLES: Record<Outcome, Style> = { pass: "green", fail: "red", inconclusive: "yellow", expected: "magenta" };
+const STATE_STYLES = { held: "green", violated: "red", "not-tested": "yellow" } as const;
+const PROBLEMS_SHOWN = 10;
+
+/** Controls other than tab and newline, and the marks that reverse the direction of text. */
+const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
+/** Lone surrogates and two non-characters. XML can hold none of them. */
+const NOT_TEXT = /[\p{Cs}\ufffe\uffff]/gu;
+
+/** Text that cannot steer a terminal. Newlines and tabs stay. */
+export function plain(text: string): string {
+  return stripVTControlCharacters(text).replace(CONTROLS, "").replace(NOT_TEXT, "\ufffd");
+}
+
+export function oneLine(text: string): string {
+  return plain(text).replace(/\s+/g, " ").trim();
+}
+
+function paint(style: Style, text: string, colour: boolean): string {
+  return colour ? styleText(style, text, { validateStream: false }) : text;
+}
+
+/** CI runners take a line that begins with `::` for a command, even after spaces, so none may begin with foreign text. */
+function item(text: string, indent = "  "): string {
+  return `${indent}- ${plain(text).trim().replaceAll("\n", `\n${indent}  | `)}`;
+}
+
+function section(title: string, items: string[]): string[] {
+  return items.length > 0 ? [`${title}:`, ...items.map((text) => item(text))] : [];
+}
+
+/** One line for a run, then an indented one for each problem and measurement. */
+export function runLine(run: RunResult, colour: boolean): string {
+  const outcome = outcomeOf(run);
+  const head = [
+    paint(STYLES[outcome], run.verdict.toUpperCase(), colour),
+    oneLine(run.scenario),
+    outcome === "expected" && paint("magenta", `[${expectation(run)}]`, colour),
+    run.cases !== undefined && plural(run.cases, "case"),
+    oneLine(sendCounts(run)),
+    paint("dim", `(${seconds(run.durationMs)})`, colour),
+  ];
+  const problems = run.verdict === "pass" ? [] : problemsOf(run);
+  const more = problems.length > PROBLEMS_SHOWN ? [`and ${problems.length - PROBLEMS_SHOWN} more in the report`] : [];
+  const details = [...problems.slice(0, PROBLEMS_SHOWN), ...more, ...run.measurements.map(measured)];
+  return [head.filter(Boolean).join("  "), ...details.map((text) => item(text, "      "))].join("\n");
+}
+
+export function findingLines(finding: Finding, folder: string, colour: boolean): string {
+  const status = paint(finding.status === "new" ? "red" : "yellow", `${finding.status.toUpperCase()} FINDING`, colour);
+  return [
+    `${status}  ${paint("bold", oneLine(finding.id), colour)}${finding.kind ? `  (${KINDS[finding.kind]})` : ""}`,
+    `  Cause:   ${oneLine(finding.message)}`,
+    `  Remedy:  ${oneLine(finding.remedy)}`,
+    `  Rate:    ${replayRate(finding)}`,
+    `  Replay:  ${plain(replayCommand(folder, finding.replay))}`,
+  ].join("\n");
+}
+
+/** Kinds that share a note are listed together, since one missing key often leaves several untested. */
+export function kindNotes({ kinds }: Results, state: "tested" | "not-tested"): string[] {
+  const noted = kinds.filter((kind) => kind.state === state && (kind.note || state === "not-tested"));
+  return [...groupBy(noted, (kind) => kind.note)].map(
+    ([note, group]) => `${group.map(({ kind }) => kind).join(", ")}${note ? `: ${note}` : ""}`,
+  );
+}
+
+function checkLines(results: Results, colour: boolean): string[] {
+  const { coverage, kinds } = results;
+  const tested = kinds.filter((kind) => kind.state !== "not-tested").length;
+  return [
+    "Guarantees:",
+    ...GUARANTEE_NAMES.map((name) => {
+      const { state, why } = results.guarantees[name];
+      return `  ${name.padEnd(20)}${paint(STATE_STYLES[state], STATE_WORDS[state], colour)}${why ? `: ${oneLine(why)}` : ""}`;
+    }),
+    ...(coverage ? [`Coverage: tried ${coverage.tried} of ${coverage.points} pairs of a point and a fault`] : []),
+    ...(kinds.length > 0 ? [`Kinds of fault: tested ${tested} of ${kinds.length}`] : []),
+    ...section("Survived", kindNotes(results, "tested")),
+    ...section("Not tested", kindNotes(results, "not-tested")),
+    `Findings: ${findingTally(results)}`,
+    ...results.findings.map(({ id, status }) => item(`${status}: ${id}`)),
+    ...results.resolved.map((id) => item(`resolved: ${id}`)),
+  ];
+}
+
+/** The end of a command's output. The verdict comes last, where the eye lands. */
+export function summaryLines(results: Results, folder: string, colour: boolean): string {
+  const verdict = paint(STYLES[results.verdict], results.verdict.toUpperCase(), colour);
+  const failed = results.command === "run" ? results.runs.filter((run) => run.verdict !== "pass") : [];
+  return [
+    ...(results.command === "check" ? checkLines(results, colour) : []),
+    ...section("Measured", results.measurements.map(measured)),
+    ...section("Left out", results.leftOut),
+    ...section(
+      "Did not pass",
+      failed.map((run) => `${run.scenario}: ${replayCommand(folder, run.replay)}`),
+    ),
+    `${verdict}  ${oneLine(titleOf(results))}. ${runTally(results)}. Seed ${results.seed}, ${seconds(results.durationMs)}.`,
+    ...caveatsOf(results).map((text) => item(text)),
+    `Report: ${oneLine(pathIn(folder, "index.html"))}`,
+  ].join("\n");
+}

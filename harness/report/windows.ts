@@ -1,0 +1,80 @@
+// Chooses the parts of a long history that are worth keeping.
+import type { EventRef, History, Moment } from "../model/history.js";
+import type { Violation } from "../model/results.js";
+
+const MAX_STEPS = 2000;
+const MAX_EVENTS = 2000;
+/** Of one violation's guilty steps and events, and of one event's steps. */
+export const MAX_EVIDENCE = 100;
+
+/** The index of the first of the ascending `values` that is at least `value`. */
+export function firstFrom(values: number[], value: number): number {
+  let [low, high] = [0, values.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((values[middle] ?? Infinity) < value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** Up to `limit` indexes of the ascending `moments`, ascending, in windows that widen evenly round the anchors. */
+export function around(moments: Moment[], anchors: Moment[], limit: number): number[] {
+  if (moments.length <= limit) return moments.map((_, index) => index);
+  const centres = [...new Set(anchors.map((anchor) => firstFrom(moments, anchor)))];
+  const chosen = new Set<number>();
+  for (let reach = 0; reach <= limit && chosen.size < limit; reach++) {
+    for (const index of centres.flatMap((centre) => [centre + reach, centre - reach - 1])) {
+      if (index >= 0 && index < moments.length && chosen.size < limit) chosen.add(index);
+    }
+  }
+  return [...chosen].sort((a, b) => a - b);
+}
+
+/** The steps that violations and faults name, and the first steps that carry a violation's events. */
+function evidence(history: History, violations: Violation[]): number[] {
+  const room = new Map(violations.flatMap(({ events }) => events.slice(0, 5)).map((event) => [event, 10]));
+  const carrying: number[] = [];
+  history.steps.forEach((step, index) => {
+    for (const event of room.size > 0 ? step.events.concat(step.claimed) : []) {
+      const left = room.get(event);
+      if (!left) continue;
+      room.set(event, left - 1);
+      carrying.push(index);
+    }
+  });
+  return [
+    ...violations.flatMap(({ steps }) => steps.slice(0, MAX_EVIDENCE)),
+    ...history.faults.flatMap(({ step }) => step ?? []),
+    ...carrying,
+  ].filter((index) => history.steps[index]);
+}
+
+/** The moments that a reader will look at, the most telling first. */
+export function anchorsOf(history: History, violations: Violation[]): Moment[] {
+  const steps = evidence(history, violations).map((index) => history.steps[index]?.offered ?? 0);
+  return [...steps, ...history.faults.flatMap(({ at, ended }) => [at, ended ?? at]), 0, Infinity];
+}
+
+/** Every step of a short run. Of a long one: the evidence and the work round it, with idle polls the first to go. */
+export function chooseSteps(history: History, violations: Violation[], idle: boolean[], anchors: Moment[]): number[] {
+  const all = history.steps.map((_, index) => index);
+  if (all.length <= MAX_STEPS) return all;
+  const working = all.filter((index) => !idle[index]);
+  const moments = working.map((index) => history.steps[index]?.offered ?? 0);
+  const near = around(moments, anchors, MAX_STEPS).flatMap((place) => working[place] ?? []);
+  return [...new Set([...evidence(history, violations), ...near])].sort((a, b) => a - b);
+}
+
+/** Every event of a small run. Of a large one: those accused, and enough of each kept step's to name it. */
+export function chooseEvents(history: History, violations: Violation[], steps: number[]): EventRef[] {
+  if (history.events.length <= MAX_EVENTS) return history.events.map((_, ref) => ref);
+  const lists = steps.flatMap((index) => [history.steps[index]?.events ?? [], history.steps[index]?.claimed ?? []]);
+  const chosen = new Set([
+    ...violations.flatMap(({ events }) => events.slice(0, MAX_EVIDENCE)),
+    ...lists.flatMap((events) => events.slice(0, 1)),
+    ...(history.drain?.nudge ? [history.drain.nudge.event] : []),
+  ]);
+  for (const events of lists) for (const event of events) if (chosen.size < MAX_EVENTS) chosen.add(event);
+  return [...chosen].filter((ref) => history.events[ref]).sort((a, b) => a - b);
+}
