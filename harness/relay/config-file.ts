@@ -57,7 +57,7 @@ export async function loadConfig(path: string): Promise<Subject> {
     ? await moduleSource(path, file, text)
     : yamlSource(path, text, /\.jsonc?$/i.test(file));
   if (source.value === null || text.trim() === "") throw new UsageError(`${path}: the config is empty. ${START}`);
-  if (Object.prototype.toString.call(source.value) === "[object Module]") {
+  if (source.value === undefined) {
     throw new UsageError(`${path}: the module has no default export. Write: export default { name: … }`);
   }
   const folder = dirname(file);

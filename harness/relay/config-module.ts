@@ -1,14 +1,17 @@
+import { isModuleNamespaceObject } from "node:util/types";
 import { messageOf, UsageError } from "../model/errors.js";
 import { lineAt } from "../model/lines.js";
 import { PLACEHOLDERS } from "../model/placeholders.js";
 import type { Problem, Source } from "./config-problems.js";
 
-/** The default export of a TypeScript or JavaScript module. */
+/** The default export of a TypeScript or JavaScript module, or `module.exports`. */
 export async function defaultExportOf(file: string): Promise<unknown> {
   // Loading a compiler takes longer than reading any YAML config.
   const { createJiti } = await import("jiti");
   // Its cache would be a folder left in the user's project, or shared with other users.
-  return createJiti(file, { fsCache: false, interopDefault: false }).import(file, { default: true });
+  const jiti = createJiti(file, { fsCache: false, interopDefault: false });
+  const exported = await jiti.import<{ default?: unknown; __esModule?: boolean } | null>(file);
+  return isModuleNamespaceObject(exported) || exported?.__esModule ? exported?.default : exported;
 }
 
 const literally = (text: string): string => text.replace(/[^\w]/g, "\\$&");
