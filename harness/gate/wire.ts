@@ -1,5 +1,5 @@
 import type { RawMessage } from "../model/config.js";
-import type { EventRef, Receipt, Step } from "../model/history.js";
+import type { EventRef, Notice, Receipt, Step } from "../model/history.js";
 
 /** One request of a client, as its protocol describes it. */
 export interface Request
@@ -20,7 +20,7 @@ export interface Piece {
   request?: Request | undefined;
   replies?: Reply[] | undefined;
   receipt?: Pick<Receipt, "via" | "events"> | undefined;
-  notice?: "streaming" | "joined-group" | undefined;
+  notice?: Notice | undefined;
   /** These bytes go back to their sender: the gate declines encryption. */
   turnBack?: boolean;
   /** The piece waits for this before it goes on. */

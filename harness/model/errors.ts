@@ -7,3 +7,6 @@ export class ServiceError extends Error {}
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** A run cannot go on because of the thing under test, such as a relay that does not start. */
+export class SubjectError extends Error {}

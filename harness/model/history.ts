@@ -107,15 +107,18 @@ export interface Actor {
   role: "relay" | "application" | "consumer";
 }
 
+export type Notice = "streaming" | "subscribed" | "joined-group";
+
 /** Something that happened to an actor's process or to one of its connections. */
 export interface Incident {
   at: Moment;
   actor: string;
   /**
    * `exited` is an exit that no fault asked for, and `disconnected` is any end of a connection. `streaming` starts a
-   * replication stream. `joined-group` is a Kafka consumer group, whose state the whole server shares.
+   * replication stream, and `subscribed` a consumer's reading. `joined-group` is a Kafka consumer group, whose state
+   * the whole server shares.
    */
-  what: "started" | "ready" | "exited" | "connected" | "disconnected" | "streaming" | "joined-group";
+  what: "started" | "ready" | "exited" | "connected" | "disconnected" | Notice;
   service?: Service | undefined;
   /** An exit's status. */
   detail?: string | undefined;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Config } from "./config.js";
 import { LIMITS } from "./limits.js";
 
 const count = z.number().int().min(0).max(LIMITS.events);
@@ -92,12 +93,16 @@ const timing = z.strictObject({
   /** How long a backlog may wait in the drain, on top of `perEventMs` for each event in it. */
   recoveryMs: ms,
   perEventMs: ms,
+  /** Added to that while a connection is silenced at the gate. */
+  silenceMs: ms,
   /** How long the relays must stay quiet before a run counts as settled. */
   quietMs: ms,
   /** In lock-step, how long to wait for a relay's next step before it counts as idle. */
   idleMs: ms,
   /** The statement that shows a started relay to be at work. */
   readyStatement: z.string().optional(),
+  /** How long a relay may take to make its first connection. */
+  connectMs: ms.optional(),
 });
 
 /** What one run does: plain data, so that it can be generated, stored and printed. */
@@ -123,7 +128,15 @@ export type FaultAction = z.infer<(typeof faults)[number]>;
 export type NetworkEffect = (typeof NETWORK_EFFECTS)[number];
 export type Operation = (typeof OPERATIONS)[number];
 
-export const DEFAULT_TIMING: Timing = { recoveryMs: 10_000, perEventMs: 20, quietMs: 150, idleMs: 5000 };
+/** The timing of a run with no baseline to learn from. */
+export function defaultTiming({ promises, timers }: Config): Timing {
+  const recoveryMs = promises.recoveryMs ?? 10_000 + (timers.leaseMs ?? 0);
+  return { recoveryMs, perEventMs: 20, silenceMs: promises.silenceMs, quietMs: 100, idleMs: 10_000 };
+}
+
+/** The working steps of a lock-step run, in order: the index of the action, the relay, and what the step was. */
+export const scheduleSchema = z.array(z.tuple([count, actor, z.string()]));
+export type Schedule = z.infer<typeof scheduleSchema>;
 
 const fault = z.union(faults);
 

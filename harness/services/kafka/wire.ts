@@ -48,6 +48,7 @@ export class KafkaWire implements Wire {
   private readonly requests = new Framer(SIZED);
   private readonly replies = new Framer(SIZED);
   private readonly awaited = new Map<number, Awaited>();
+  private fetching = false;
 
   constructor(
     private readonly recogniser: Recogniser,
@@ -70,7 +71,9 @@ export class KafkaWire implements Wire {
     const step = this.step(startBody(reader, awaited), awaited);
     if (step?.request.expectsReply !== false) this.awaited.set(correlation, { ...awaited, ...step });
     const joins = awaited.key === API.joinGroup || awaited.key === API.groupHeartbeat;
-    return { bytes, request: step?.request, notice: joins ? "joined-group" : undefined };
+    const subscribes = awaited.key === API.fetch && !this.fetching;
+    this.fetching ||= subscribes;
+    return { bytes, request: step?.request, notice: joins ? "joined-group" : subscribes ? "subscribed" : undefined };
   }
 
   private step(reader: KafkaReader, { key, version }: Awaited): ({ request: Request } & Partial<Awaited>) | undefined {
@@ -85,7 +88,7 @@ export class KafkaWire implements Wire {
       return produce;
     }
     if (key === API.endTxn) return this.endTransaction(reader);
-    if (key !== API.offsetCommit || fetched.size === 0) return undefined;
+    if (key !== API.offsetCommit) return undefined;
     const events = [...fetched];
     fetched.clear();
     const request: Request = {

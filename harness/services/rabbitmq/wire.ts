@@ -33,6 +33,7 @@ interface Unconfirmed {
 class Channel {
   mode: "none" | "all" | "transaction" = "none";
   closed = false;
+  subscribed = false;
   lastTag = 0n;
   readonly unconfirmed = new Map<bigint, Unconfirmed>();
   readonly deliveries = new Map<bigint, EventRef[]>();
@@ -158,6 +159,10 @@ export class AmqpWire implements Wire {
     const { id, fields, bytes, body } = command;
     if (id === METHOD.ack || id === METHOD.nack) return this.confirm(command, channel);
     if (id === METHOD.exchangeDeclareOk) return [{ bytes, after: this.topology.declared(channel.declaring) }];
+    if (id === METHOD.consumeOk || (id === METHOD.getEmpty && !channel.subscribed)) {
+      channel.subscribed = true;
+      return [{ bytes, notice: "subscribed" }];
+    }
     if (id === METHOD.txCommitOk && channel.commit) {
       const replies: Reply[] = [{ request: channel.commit, outcome: "ok", reply: "commit-ok" }];
       channel.commit = undefined;
