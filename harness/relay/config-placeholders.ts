@@ -50,6 +50,7 @@ function textProblems(text: string, path: Path): Problem[] {
   if (text.includes("\ufffd")) {
     problems.push({ path, near: "\ufffd", message: "has bytes that are not UTF-8. Save the file as UTF-8." });
   }
+  if (text.includes("\0")) problems.push({ path, message: "has a NUL character. Remove it." });
   return problems;
 }
 

@@ -1,6 +1,6 @@
 import { placeholdersIn } from "../model/placeholders.js";
 import { splitScript } from "../services/postgres/script-split.js";
-import { tokensOf } from "../services/postgres/script-tokens.js";
+import { hasNoBreakSpace, tokensOf } from "../services/postgres/script-tokens.js";
 import type { Problem } from "./config-problems.js";
 
 const path = ["stage", "sql"];
@@ -38,6 +38,9 @@ function rewrite(sql: string, problems: Problem[]): string {
 export function checkStageSql(original: string): { sql: string; problems: Problem[] } {
   const problems: Problem[] = [];
   const sql = rewrite(original, problems);
+  if ([...tokensOf(original)].some(hasNoBreakSpace)) {
+    problems.push({ path, near: "\u00a0", message: "has a no-break space. Use plain spaces." });
+  }
   for (const { head, text } of splitScript(original)) {
     if (!/^(begin|start transaction|commit|end|abort|prepare transaction|rollback(?!.* to\b))\b/.test(head)) continue;
     const near = text.split(/\s/, 1).join("");

@@ -21,16 +21,14 @@ function withoutComments(json: string): string {
   );
 }
 
-function explain(error: YAMLError, text: string, isJson: boolean): string {
+/** Slips that are hard to see, and that the parser blames on something else. */
+const NO_BREAK_SPACE = /^[ \t-]*(?:"?\w+"?:)?\u00a0/m;
+const FENCE = /^```/m;
+const TAB = /^ *\t[ \t]*[^\s#]/m;
+
+function explain(error: YAMLError, text: string): string {
   const [at] = error.pos;
-  const line = text.split("\n")[lineAt(text, at) - 1] ?? "";
-  if (error.code === "DUPLICATE_KEY") {
-    return `the key ${/^[^:\n]*/.exec(text.slice(at, at + 100))?.[0]} appears twice in one mapping. Keep one.`;
-  }
   if (error.code === "MULTIPLE_DOCS") return "a second YAML document starts here. A config is one document.";
-  if (!isJson && /^ *\t/.test(line)) {
-    return "this line is indented with a tab. YAML allows only spaces.";
-  }
   if (text.startsWith("${", at - 1)) {
     return 'inside [ ] or { }, a value with a placeholder needs quotes: [node, relay.js, "${postgres.url}"].';
   }
@@ -75,14 +73,21 @@ function offsetOf(document: Document, text: string, { path, near }: Problem): nu
 export function yamlSource(label: string, original: string, isJson: boolean): Source {
   if (original.includes("\0")) throw new UsageError(`${label}: this is not UTF-8 text. Save the file as UTF-8.`);
   const text = isJson ? withoutComments(original) : original;
-  const document = parseDocument(text, { merge: true, prettyErrors: false, logLevel: "error" });
+  const refuse = (slip: RegExp, message: string): void => {
+    const at = text.search(slip);
+    if (at >= 0) throw new UsageError(`${label}:${lineAt(text, at)}: ${message}`);
+  };
+  refuse(NO_BREAK_SPACE, "this line has a no-break space, as text copied from a web page may. Use plain spaces.");
+  refuse(FENCE, "remove the ``` lines. They are Markdown, not part of the config.");
+  const document = parseDocument(text, { merge: true, uniqueKeys: false, prettyErrors: false, logLevel: "error" });
   const faults = [...document.errors, ...document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")];
   if (faults.length > 0) {
+    if (!isJson) refuse(TAB, "this line is indented with a tab. YAML allows only spaces.");
     // One slip makes the parser stumble several times on its line.
     const byLine = new Map<number, string>();
     for (const fault of faults.slice(0, 50)) {
       const line = lineAt(text, fault.pos[0]);
-      if (!byLine.has(line)) byLine.set(line, `${label}:${line}: ${explain(fault, text, isJson)}`);
+      if (!byLine.has(line)) byLine.set(line, `${label}:${line}: ${explain(fault, text)}`);
     }
     throw new UsageError([...byLine.values()].join("\n"));
   }
@@ -90,6 +95,17 @@ export function yamlSource(label: string, original: string, isJson: boolean): So
   visit(asTyped, {
     Scalar(place, scalar) {
       if (place !== "key" && ["number", "boolean"].includes(typeof scalar.value)) scalar.value = scalar.source;
+    },
+    // The parser's own check compares every pair of keys.
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const key of items.map((pair) => pair.key).filter(isScalar)) {
+        if (seen.has(key.value)) {
+          const line = lineAt(text, key.range?.[0] ?? 0);
+          throw new UsageError(`${label}:${line}: the key ${key.source} appears twice in one mapping. Keep one.`);
+        }
+        seen.add(key.value);
+      }
     },
     Alias(_, alias) {
       if (alias.resolve(asTyped)) return;

@@ -1,7 +1,7 @@
 import { UsageError } from "../../model/errors.js";
 import { readTextFile } from "../../system/text-file.js";
 import { type Statement, splitScript } from "./script-split.js";
-import { tokensOf } from "./script-tokens.js";
+import { hasNoBreakSpace, tokensOf } from "./script-tokens.js";
 
 export interface Script {
   statements: Statement[];
@@ -21,9 +21,14 @@ function refusalOf({ head, text }: Statement): string | undefined {
   }
   if (/^\\(ir?|include(_relative)?)$/.test(head)) return `${head} is a psql command. List that file in setup.sql`;
   if (head.startsWith("\\")) return `${head} is a psql command, not SQL. Remove it, or run psql in setup.command`;
-  if (!text.includes("\ufffd")) return undefined;
-  const damaged = [...tokensOf(text)].some((token) => token.kind !== "comment" && token.text.includes("\ufffd"));
-  return damaged ? "this statement has bytes that are not UTF-8. Save the file as UTF-8" : undefined;
+  if (!/[\u00a0\ufffd]/.test(text)) return undefined;
+  for (const token of tokensOf(text)) {
+    if (hasNoBreakSpace(token)) return "this statement has a no-break space. Use plain spaces";
+    if (token.kind !== "comment" && token.text.includes("\ufffd")) {
+      return "this statement has bytes that are not UTF-8. Save the file as UTF-8";
+    }
+  }
+  return undefined;
 }
 
 /** The statements of a SQL file. What cannot be run is refused here, before any of it has been. */

@@ -53,6 +53,11 @@ export function tokenAt(sql: string, start: number): Token {
   return { kind: "other", text: sql.charAt(start), start };
 }
 
+/** Outside quotes Postgres takes a no-break space for a letter, so it would become part of a name. */
+export function hasNoBreakSpace({ kind, text }: Token): boolean {
+  return (kind === "word" || kind === "space") && text.includes("\u00a0");
+}
+
 export function* tokensOf(sql: string): Generator<Token> {
   for (let at = 0; at < sql.length; ) {
     const token = tokenAt(sql, at);
