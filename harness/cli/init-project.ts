@@ -1,0 +1,56 @@
+import { join } from "node:path";
+import type { Broker } from "../model/config.js";
+import { readTextFile } from "../system/text-file.js";
+
+export interface Project {
+  command: string[];
+  /** Where the command came from, or that it is only an example. */
+  note: string;
+  isSpring: boolean;
+  broker: Broker | undefined;
+}
+
+const MANIFESTS = ["package.json", "go.mod", "pom.xml", "manage.py", "requirements.txt", "pyproject.toml"] as const;
+type Manifests = Partial<Record<(typeof MANIFESTS)[number], string>>;
+
+function npmScript(manifest = "{}"): string | undefined {
+  try {
+    const scripts = Object.keys(JSON.parse(manifest).scripts ?? {}).filter((name) => !/test|dev|build/.test(name));
+    const likely = [/relay|outbox/, /worker/, /^start:prod$/, /^start$/];
+    return likely.flatMap((pattern) => scripts.filter((name) => pattern.test(name)))[0];
+  } catch {
+    // The manifest is only a hint, and npm will have more to say about it.
+    return undefined;
+  }
+}
+
+function commandIn(files: Manifests): Pick<Project, "command" | "note"> {
+  const script = npmScript(files["package.json"]);
+  if (script) return { command: ["npm", "run", script], note: "A guess from package.json. Build the project first." };
+  if (files["go.mod"]) {
+    return { command: ["./relay"], note: "A guess from go.mod. Build it first: go build -o relay" };
+  }
+  if (files["pom.xml"]) {
+    return {
+      command: ["sh", "-c", "exec java -jar target/*.jar"],
+      note: "A guess from pom.xml. Run mvn package first.",
+    };
+  }
+  if (files["manage.py"]) {
+    return { command: ["python3", "manage.py", "relay"], note: "A guess from manage.py. Name your own command." };
+  }
+  return { command: ["node", "relay.js"], note: "An example. Give the program that runs your relay." };
+}
+
+/** What the files beside the config suggest about the relay. */
+export async function projectIn(folder: string): Promise<Project> {
+  const files: Manifests = {};
+  for (const name of MANIFESTS) files[name] = await readTextFile(join(folder, name)).catch(() => undefined);
+  const all = Object.values(files).join("\n");
+  const [kafka, rabbitmq] = [/kafka|sarama|franz-go/i.test(all), /amqp|rabbit|\bpika\b|kombu/i.test(all)];
+  return {
+    ...commandIn(files),
+    isSpring: /spring-boot/.test(files["pom.xml"] ?? ""),
+    broker: kafka === rabbitmq ? undefined : kafka ? "kafka" : "rabbitmq",
+  };
+}

@@ -1,0 +1,128 @@
+import { existsSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { stringify } from "yaml";
+import type { Broker } from "../model/config.js";
+import { messageOf, UsageError } from "../model/errors.js";
+import { CONFIG_SHAPE } from "../relay/config-shape.js";
+import { readTextFile } from "../system/text-file.js";
+import { DESTINATION } from "./init-columns.js";
+import { type Project, projectIn } from "./init-project.js";
+import { draftStage, exampleStage, type StageDraft } from "./init-stage.js";
+import { readSchema } from "./init-tables.js";
+
+export interface InitOptions {
+  config: string;
+  /** A SQL file that creates the team's tables. */
+  schema?: string | undefined;
+  broker?: Broker | undefined;
+}
+
+const EDITOR_SCHEMA = "crashtest.schema.json";
+const TITLE = "outbox-crashtest config";
+
+const oneLine = (text: string): string => text.replace(/[\p{Cc}\u2028\u2029]/gu, " ");
+const flow = (value: unknown): string =>
+  stringify(value, { collectionStyle: "flow", flowCollectionPadding: false, lineWidth: 0, blockQuote: false }).trim();
+
+function envOf({ isSpring }: Project, broker: Broker): string[] {
+  if (!isSpring) {
+    const address = broker === "kafka" ? "KAFKA_BROKERS: ${kafka.brokers}" : "AMQP_URL: ${rabbitmq.url}";
+    return ["DATABASE_URL: ${postgres.url}", address, "PORT: ${instance.port}"];
+  }
+  return [
+    "SPRING_DATASOURCE_URL: ${postgres.jdbcUrl}",
+    "SPRING_DATASOURCE_USERNAME: ${postgres.user}",
+    "SPRING_DATASOURCE_PASSWORD: ${postgres.password}",
+    broker === "kafka"
+      ? "SPRING_KAFKA_BOOTSTRAP_SERVERS: ${kafka.brokers}"
+      : "SPRING_RABBITMQ_ADDRESSES: ${rabbitmq.url}",
+    "SERVER_PORT: ${instance.port}",
+  ];
+}
+
+function render(
+  name: string,
+  sqlFile: string | undefined,
+  stage: StageDraft,
+  project: Project,
+  broker: Broker,
+): string {
+  const place = broker === "kafka" ? "topic" : "exchange";
+  return [
+    `# yaml-language-server: $schema=./${EDITOR_SCHEMA}`,
+    "# Every key and placeholder is described in docs/config.md of the outbox-crashtest package.",
+    `name: ${flow(name)}`,
+    "",
+    "# Makes the tables in an empty database. Paths are relative to this file.",
+    "setup:",
+    sqlFile ? `  sql: ${flow([sqlFile])}` : "  sql: [] # such as [schema.sql], from pg_dump --schema-only",
+    "  # command: [npm, run, migrate]",
+    '  # env: { DATABASE_URL: "${postgres.url}" }',
+    "",
+    "# Writes one event as your application would. The harness runs it inside a transaction.",
+    ...stage.notes.map((note) => `# ${oneLine(note)}`),
+    "stage:",
+    ...(stage.integerAggregate ? ["  aggregateType: integer"] : []),
+    "  sql: |",
+    ...stage.sql.split("\n").map((line) => `    ${line}`),
+    "",
+    "relay:",
+    `  # ${project.note}`,
+    `  command: ${flow(project.command)}`,
+    "  # The relay does not get your own environment. These names are guesses: use the ones it reads.",
+    "  env:",
+    ...envOf(project, broker).map((line) => `    ${line}`),
+    "",
+    "# What the harness reads back to see what was delivered.",
+    "sinks:",
+    `  - ${broker}: { ${place}: ${DESTINATION} } # a guess: the ${place} that your relay publishes to`,
+    "",
+    "promises:",
+    "  order: per-aggregate # or none, or latest-last",
+    "  instances: 1 # copies of the relay that may run at once",
+    "",
+  ].join("\n");
+}
+
+/** Writes the JSON Schema, unless a file of that name is there and is not an earlier one of ours. */
+async function writeEditorSchema(path: string): Promise<string> {
+  if (existsSync(path) && !(await readTextFile(path).catch(() => "")).includes(`"title": "${TITLE}"`)) {
+    return `Left ${path} as it is: it is not this tool's.`;
+  }
+  const schema = { title: TITLE, ...CONFIG_SHAPE, patternProperties: { "^x-": {} } };
+  await writeFile(path, `${JSON.stringify(schema, null, 2)}\n`);
+  return `Wrote ${path}, for completion in editors.`;
+}
+
+/** Writes a commented config, drafted from what it can find out. Returns the lines to print. */
+export async function init({ config, schema, broker: chosen }: InitOptions): Promise<string[]> {
+  if (!/\.ya?ml$/i.test(config)) {
+    const advice = /\.sql$/i.test(config) ? `To draft one from it, give --schema ${config}` : "End its name in .yaml";
+    throw new UsageError(`${config}: init writes a YAML config. ${advice}`);
+  }
+  if (existsSync(config)) throw new UsageError(`${config} already exists. Remove it, or give another name`);
+  const folder = dirname(resolve(config));
+  const stage = schema
+    ? draftStage(await readSchema(schema))
+    : exampleStage("stage.sql is only an example. With --schema FILE, init drafts it from your tables.");
+  const project = await projectIn(folder);
+  const broker = chosen ?? project.broker ?? "kafka";
+  const name = basename(folder).replaceAll("$", "").slice(0, 200) || "relay";
+  const text = render(name, schema && relative(folder, resolve(schema)), stage, project, broker);
+  try {
+    await mkdir(folder, { recursive: true });
+    await writeFile(config, text, { flag: "wx" });
+    const argument = /^[\w./-]+$/.test(config) ? config : `'${config.replaceAll("'", "'\\''")}'`;
+    return [
+      `Wrote ${config}.`,
+      await writeEditorSchema(join(dirname(config), EDITOR_SCHEMA)),
+      ...stage.notes,
+      ...(chosen ? [] : [`Took ${broker} for the broker; --broker chooses the other.`]),
+      "Correct the guesses in stage.sql, relay.command, relay.env and sinks. Then run:",
+      `  outbox-crashtest check${config === "crashtest.yaml" ? "" : ` ${argument}`}`,
+    ].map(oneLine);
+  } catch (cause) {
+    throw new UsageError(`cannot write ${config}: ${messageOf(cause)}`, { cause });
+  }
+}
