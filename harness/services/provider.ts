@@ -50,6 +50,8 @@ export interface ProxyPort {
 }
 
 export interface ToxiproxyServer extends Pick<Server, "address" | "version" | "died" | "stop"> {
+  /** The ports that `takePort` draws from, if Toxiproxy cannot choose its own. */
+  publishedPorts?: number[] | undefined;
   takePort(): ProxyPort;
 }
 

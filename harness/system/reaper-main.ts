@@ -1,6 +1,8 @@
 // The reaper: a detached process that removes what the harness left, once the harness is gone.
 import { rm } from "node:fs/promises";
 import { createInterface } from "node:readline";
+import { setTimeout as delay } from "node:timers/promises";
+import { removeFromDocker } from "./docker.js";
 import type { Leftover, Notice } from "./reaper.js";
 import { killTree, membersOf, send, type TreeMark } from "./tree.js";
 import { waitFor } from "./wait.js";
@@ -17,6 +19,7 @@ async function endTree(mark: TreeMark, quitSignal: NodeJS.Signals | undefined): 
 async function remove(leftover: Leftover): Promise<void> {
   if (leftover.kind === "tree") await endTree(leftover.mark, leftover.quitSignal);
   else if (leftover.kind === "folder") await rm(leftover.path, { recursive: true, force: true, maxRetries: 3 });
+  else await removeFromDocker(leftover.kind, leftover.name);
 }
 
 // A CI runner that cancels a job signals all of its processes, and that is when the reaper is needed.
@@ -24,13 +27,26 @@ for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {
 
 const leftovers = new Map<number, Leftover>();
 for await (const line of createInterface({ input: process.stdin })) {
-  // The harness may die in the middle of a line.
-  const notice: Notice | undefined = await (async () => JSON.parse(line))().catch(() => undefined);
-  if (notice?.leftover) leftovers.set(notice.id, notice.leftover);
-  else if (notice) leftovers.delete(notice.id);
+  try {
+    const { id, leftover }: Notice = JSON.parse(line);
+    if (leftover) leftovers.set(id, leftover);
+    else leftovers.delete(id);
+  } catch {
+    // The harness died in the middle of this line.
+  }
 }
 
-const all = [...leftovers.values()];
-// Folders go last, when nothing writes to them any more.
-await Promise.allSettled(all.filter(({ kind }) => kind !== "folder").map(remove));
-await Promise.allSettled(all.filter(({ kind }) => kind === "folder").map(remove));
+async function removeAll(...kinds: Leftover["kind"][]): Promise<void> {
+  await Promise.allSettled([...leftovers.values()].filter(({ kind }) => kinds.includes(kind)).map(remove));
+}
+
+// What is used goes after what uses it.
+await removeAll("tree", "container");
+await removeAll("folder", "network");
+
+if ([...leftovers.values()].some((leftover) => "name" in leftover)) {
+  // The engine finishes a creation that the harness asked for just before it died, and has no way to wait for one.
+  await delay(2000);
+  await removeAll("container");
+  await removeAll("network");
+}

@@ -7,7 +7,7 @@ import { TREE_VARIABLE, type TreeMark } from "./tree.js";
 export type Leftover =
   | { kind: "tree"; mark: TreeMark; quitSignal?: NodeJS.Signals | undefined }
   | { kind: "folder"; path: string }
-  | { kind: "container"; name: string };
+  | { kind: "container" | "network"; name: string };
 
 /** One line to the reaper. Without `leftover`, it withdraws the earlier lines with that id. */
 export interface Notice {

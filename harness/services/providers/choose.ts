@@ -1,12 +1,10 @@
-import type { Progress } from "../../system/programs.js";
 import type { Provider } from "../provider.js";
-import { localProvider } from "./local.js";
+import { borrowServices } from "./borrow.js";
+import { ownProvider, type ProviderOptions } from "./own.js";
 
-export interface ProviderOptions {
-  provider?: Provider["name"] | undefined;
-  progress: Progress;
-}
+export type { ProviderOptions };
 
+/** The standing services if they are up and free. Otherwise Testcontainers if a Docker engine answers, else local. */
 export async function chooseProvider(options: ProviderOptions): Promise<Provider> {
-  return localProvider(options.progress);
+  return (await borrowServices(options)) ?? ownProvider(options);
 }

@@ -33,10 +33,24 @@ export class Scope {
     return { path, remove: this.own(remove) };
   }
 
-  /** Does work that several servers need only once. */
+  /** Does work that several servers need only once. Work that failed is tried again by the next one. */
   once<T>(key: string, work: () => Promise<T>): Promise<T> {
-    if (!this.#shared.has(key)) this.#shared.set(key, work());
+    if (!this.#shared.has(key)) {
+      const result = work();
+      this.#shared.set(key, result);
+      result.catch(() => this.#shared.delete(key));
+    }
     return this.#shared.get(key) as Promise<T>;
+  }
+
+  /** Settles as `work` does, or rejects at the close. For work that cannot be called off and leaves nothing of ours. */
+  unlessClosed<T>(work: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const giveUp = (): void => reject(this.signal.reason);
+      if (this.signal.aborted) giveUp();
+      this.signal.addEventListener("abort", giveUp);
+      work.then(resolve, reject).finally(() => this.signal.removeEventListener("abort", giveUp));
+    });
   }
 
   /** Runs the start of a service. The close waits for it to give up, and any failure becomes a `ServiceError`. */

@@ -54,29 +54,24 @@ export async function supervise(scope: Scope, recipe: Recipe): Promise<Server> {
     scope.signal.throwIfAborted();
     if (stopped || current) throw new ServiceError(`${recipe.name} can be revived only after a crash`);
     cause = undefined;
-    const tree = await recipe.launch(onOutput);
+    const tree = await (async () => recipe.launch(onOutput))().catch((error) => {
+      onOutput(messageOf(error));
+      throw failure("could not be started", messageOf(error));
+    });
     current = tree;
     const life = new AbortController();
-    void tree.exited.then((exit) => {
+    const ended = tree.exited.then((exit) => {
       const error = failure(describeExit(exit), tree.tail());
       life.abort(error);
       if (current === tree) announce(error);
+      throw error;
     });
-    const giveUp = (): void => life.abort(scope.signal.reason);
-    scope.signal.addEventListener("abort", giveUp);
-    try {
-      scope.signal.throwIfAborted();
-      // A probe may hang on a stranger that holds the port, so the end of the server must cut it short.
-      return await new Promise<string>((resolve, reject) => {
-        life.signal.addEventListener("abort", () => reject(life.signal.reason));
-        const options = { everyMs: 25, signal: life.signal };
-        waitFor("it to serve clients", START_MS, () => recipe.probe(address), options).then(resolve, (error) =>
-          reject(failure(`did not start: ${messageOf(error)}`, tree.tail())),
-        );
-      });
-    } finally {
-      scope.signal.removeEventListener("abort", giveUp);
-    }
+    const polling = { everyMs: 25, signal: life.signal };
+    const ready = waitFor("it to serve clients", START_MS, () => recipe.probe(address), polling).catch((error) => {
+      throw failure(`did not start: ${messageOf(error)}`, tree.tail());
+    });
+    // A probe may hang on a stranger that holds the port, so the end of the server must cut it short.
+    return scope.unlessClosed(Promise.race([ended, ready]));
   };
 
   const end = async (quit?: Recipe["quit"]): Promise<void> => {

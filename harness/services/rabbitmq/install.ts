@@ -39,6 +39,15 @@ function entryIn(parent: string, prefix: string): string {
   return join(parent, readdirSync(parent).find((name) => name.startsWith(prefix)) ?? prefix);
 }
 
+/** Links all of a RabbitMQ but its plugins. Erlang searches each of them for every module, which doubles the start. */
+async function linkCore(from: string, to: string): Promise<void> {
+  await mkdir(join(to, "plugins"), { recursive: true });
+  await symlink(join(from, "sbin"), join(to, "sbin"));
+  for (const name of readdirSync(join(from, "plugins"))) {
+    if (!/^rabbitmq_(?!prelaunch)/.test(name)) await symlink(join(from, "plugins", name), join(to, "plugins", name));
+  }
+}
+
 /** The system's Erlang, whose port mapper lies beside `erl`. Homebrew keeps it off PATH. */
 function systemErlang(): { epmd: string; PATH: string } {
   const erl = findProgram("erl", [...pathFolders(), "/opt/homebrew/opt/erlang/bin", "/usr/local/opt/erlang/bin"]);
@@ -60,7 +69,7 @@ export async function rabbitPrograms(scope: Scope, folder: string): Promise<Rabb
   });
 
   // Its scripts break on a space in their own path, so they are given a relative one.
-  await symlink(entryIn(join(root, "usr/lib/rabbitmq/lib"), "rabbitmq_server-"), join(folder, "rabbitmq"));
+  await linkCore(entryIn(join(root, "usr/lib/rabbitmq/lib"), "rabbitmq_server-"), join(folder, "rabbitmq"));
   const server = `rabbitmq/sbin/${PACKAGE}`;
   const erlang = join(root, "usr/lib/erlang");
   const LD_LIBRARY_PATH = libraryPath(root);

@@ -1,7 +1,10 @@
 import type { Address, Credentials } from "../provider.js";
 
-/** Flags of the Erlang VM, which shares its cores: its schedulers must neither spin when idle nor be bound to one. */
-export const ERLANG_FLAGS = "+stbt u +sbwt none +sbwtdcpu none +sbwtdio none +P 131072 +Q 16384";
+/**
+ * Flags of the Erlang VM, which shares its cores: its schedulers must neither spin when idle nor be bound to one.
+ * Only those for files wait a moment for more work, since a start is thousands of small reads.
+ */
+export const ERLANG_FLAGS = "+stbt u +sbwt none +sbwtdcpu none +sbwtdio very_short +SDio 2 +P 131072 +Q 16384";
 
 export function vhostNames(count: number): string[] {
   return Array.from({ length: Math.max(count, 1) }, (_, index) => (index === 0 ? "/" : `vhost-${index}`));

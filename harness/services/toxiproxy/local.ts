@@ -4,10 +4,11 @@ import { cached } from "../../system/cache.js";
 import { freePort, LOOPBACK } from "../../system/ports.js";
 import { spawnTree } from "../../system/process.js";
 import { fetching, findProgram } from "../../system/programs.js";
-import type { ProxyPort, ToxiproxyServer } from "../provider.js";
+import type { ToxiproxyServer } from "../provider.js";
 import type { Scope } from "../providers/scope.js";
 import { fetchedSource, type Source } from "../providers/source.js";
 import { supervise } from "../providers/supervise.js";
+import { portTaker } from "./ports.js";
 import { probeToxiproxy, TOXIPROXY_ENV, TOXIPROXY_VERSION } from "./settings.js";
 
 const PROGRAM = "toxiproxy-server";
@@ -36,13 +37,6 @@ export async function toxiproxyProgram(scope: Scope): Promise<string> {
   return findProgram(PROGRAM) ?? join(await cached(ENTRY, build, scope.signal), "server");
 }
 
-/** A local Toxiproxy picks its own ports. */
-export const ANY_PORT: ProxyPort = {
-  listen: `${LOOPBACK}:0`,
-  address: (listening) => ({ host: LOOPBACK, port: Number(listening.split(":").at(-1)) }),
-  release() {},
-};
-
 export async function localToxiproxy(scope: Scope): Promise<ToxiproxyServer> {
   const program = await toxiproxyProgram(scope);
   const port = await freePort();
@@ -54,5 +48,5 @@ export async function localToxiproxy(scope: Scope): Promise<ToxiproxyServer> {
     probe: probeToxiproxy,
     remove: async () => {},
   });
-  return { ...server, takePort: () => ANY_PORT };
+  return { ...server, takePort: portTaker() };
 }

@@ -1,0 +1,61 @@
+import { containerTree } from "../system/container-tree.js";
+import { dockerEngine, dockerName, ensureImage } from "../system/docker.js";
+import type { Exit, ProcessTree } from "../system/process.js";
+
+export interface ContainerOptions {
+  image: string;
+  /** Replaces the image's CMD. Its entry point stays. */
+  command?: string[] | undefined;
+  env: Record<string, string>;
+  /** Folders of this machine, each mounted at the same path. */
+  mounts: string[];
+  onOutput?: ((text: string) => void) | undefined;
+}
+
+async function launch(name: string, options: ContainerOptions): Promise<ProcessTree> {
+  await ensureImage(options.image);
+  const container = await (await dockerEngine()).container.create({
+    name,
+    Image: options.image,
+    Cmd: options.command,
+    Env: Object.entries(options.env).map(([key, value]) => `${key}=${value}`),
+    HostConfig: {
+      // The gates listen on loopback only.
+      NetworkMode: "host",
+      Mounts: options.mounts.map((folder) => ({ Type: "bind", Source: folder, Target: folder })),
+      LogConfig: { Type: "json-file", Config: { "max-size": "10m" } },
+    },
+  });
+  await container.start();
+  return containerTree(name, options.onOutput);
+}
+
+/** Runs a relay that ships as an image. SIGSTOP and SIGCONT pause and unpause it; `kill` also removes it. */
+export function startContainer(options: ContainerOptions): ProcessTree {
+  const { name, remove } = dockerName("container", "relay");
+  let tree: ProcessTree | undefined;
+  let removed: Promise<void> | undefined;
+  const launched = launch(name, options).then((started) => {
+    tree = started;
+    return started;
+  });
+  const settled = launched.catch(() => undefined);
+  return {
+    pid: undefined,
+    stdin: null,
+    exited: launched.then(
+      (started) => started.exited,
+      (error: Error): Exit => ({ code: null, signal: null, error }),
+    ),
+    tail: () => tree?.tail() ?? "",
+    signal: (signal) => void settled.then((started) => started?.signal(signal)),
+    kill() {
+      removed ??= settled.then(async (started) => {
+        await started?.kill();
+        // With no engine there is nothing to remove, and `exited` has said so.
+        await (started ? remove() : remove().catch(() => {}));
+      });
+      return removed;
+    },
+  };
+}

@@ -1,0 +1,116 @@
+// The keeper: the detached process behind `services up`. It lends its servers to one invocation at a time.
+import { once } from "node:events";
+import { mkdirSync, rmSync, statSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
+import { messageOf, ServiceError } from "../../model/errors.js";
+import { packageVersion } from "../../system/package.js";
+import type { Provider } from "../provider.js";
+import { SERVICE_NAMES } from "./images.js";
+import {
+  converse,
+  type KeeperCalls,
+  keeperFolder,
+  keeperFolderIsOurs,
+  keeperSocket,
+  linkToKeeper,
+  type Reply,
+  type Request,
+  type Standing,
+} from "./keeper-link.js";
+import { Loan, shelvesOf } from "./loan.js";
+import { ownProvider } from "./own.js";
+
+/** What the keeper tells the process that started it. With `listening`, some keeper answers on the socket. */
+export type KeeperNews = { progress: string } | { listening: true } | { error: string };
+
+function tell(news: KeeperNews): Promise<unknown> {
+  return new Promise((resolve) => (process.connected ? process.send?.(news, resolve) : resolve(undefined)));
+}
+
+async function quit(news: KeeperNews): Promise<never> {
+  await tell(news);
+  process.exit();
+}
+
+const asked = process.argv[2] as Provider["name"] | undefined;
+const provider = await ownProvider({ provider: asked, progress: (progress) => void tell({ progress }) }).catch(
+  (error) => quit({ error: messageOf(error) }),
+);
+const shelves = shelvesOf(provider);
+const server = createServer(serve);
+let loan: Loan | undefined;
+let socketId: number | undefined;
+
+const ownsSocket = (): boolean => statSync(keeperSocket(), { throwIfNoEntry: false })?.ino === socketId;
+
+async function down(): Promise<void> {
+  if (ownsSocket()) rmSync(keeperFolder(), { recursive: true, force: true });
+  await provider.close().finally(() => process.exit());
+}
+
+async function status(): Promise<Standing> {
+  const services = SERVICE_NAMES.map(async (name) => {
+    const { version, address } = await shelves[name].fill();
+    return { name, version, address };
+  });
+  return { provider: provider.name, pid: process.pid, packageVersion, services: await Promise.all(services) };
+}
+
+function serve(socket: Socket): void {
+  let mine: Loan | undefined;
+  const held = (): Loan => {
+    if (!mine) throw new ServiceError("the services were given back");
+    return mine;
+  };
+  const giveBack = (tidy: boolean): void => {
+    mine?.end(tidy);
+    if (mine) loan = mine = undefined;
+  };
+  const calls: KeeperCalls = {
+    status,
+    down,
+    async borrow(version, wanted) {
+      if (version !== packageVersion) return { refusal: `version ${packageVersion} started them` };
+      if (wanted && wanted !== provider.name) return { refusal: `the ${provider.name} provider started them` };
+      if (loan) return { refusal: "another invocation has them" };
+      loan = mine = new Loan(shelves);
+      return { provider: provider.name };
+    },
+    async take(service, handle) {
+      const { died, ...fields } = await held().take(service, handle);
+      died.catch((error) => send({ died: handle, error: messageOf(error) }));
+      return fields;
+    },
+    act: (action, handle) => held().act(action, handle),
+    giveBack: async () => giveBack(true),
+  };
+  const send = converse<Request, Reply>(socket, async ({ id, call, args }) => {
+    try {
+      send({ id, result: await Reflect.apply(calls[call], undefined, args) });
+    } catch (error) {
+      send({ id, error: messageOf(error) });
+    }
+  });
+  socket.once("close", () => giveBack(false));
+}
+
+try {
+  mkdirSync(keeperFolder(), { recursive: true, mode: 0o700 });
+  if (!keeperFolderIsOurs()) throw new ServiceError(`${keeperFolder()} is open to another user: remove it`);
+  if (await linkToKeeper()) await quit({ listening: true });
+  // A keeper that was killed leaves its socket behind.
+  rmSync(keeperSocket(), { force: true });
+  await once(server.listen(keeperSocket()), "listening");
+  socketId = statSync(keeperSocket()).ino;
+} catch (error) {
+  await quit({ error: messageOf(error) });
+}
+
+// Without its socket, nobody could ever ask this keeper to end.
+setInterval(() => ownsSocket() || down(), 2000);
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, down);
+// If `services up` is interrupted, nothing stays.
+process.once("disconnect", down);
+if (!process.connected) await down();
+process.once("message", () => process.off("disconnect", down).disconnect());
+await tell({ listening: true });

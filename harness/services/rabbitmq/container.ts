@@ -1,0 +1,27 @@
+import { freePort } from "../../system/ports.js";
+import type { RabbitServer } from "../provider.js";
+import { containerServer } from "../providers/container.js";
+import type { Scope } from "../providers/scope.js";
+import { newCredentials } from "../providers/source.js";
+import { ERLANG_FLAGS, probeRabbit, rabbitConfig, rabbitDefinitions, vhostNames } from "./settings.js";
+
+const DEFINITIONS = "/etc/rabbitmq/crashtest-definitions.json";
+
+export async function rabbitContainer(scope: Scope, image: string, count: number): Promise<RabbitServer> {
+  const credentials = newCredentials();
+  const vhosts = vhostNames(count);
+  const server = await containerServer(scope, {
+    name: "RabbitMQ",
+    image,
+    port: await freePort(),
+    innerPort: 5672,
+    env: { RABBITMQ_NODENAME: "crashtest@localhost", RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: ERLANG_FLAGS },
+    files: {
+      "/etc/rabbitmq/conf.d/90-crashtest.conf": rabbitConfig("5672", DEFINITIONS),
+      "/etc/rabbitmq/enabled_plugins": "[].\n",
+      [DEFINITIONS]: rabbitDefinitions(credentials, vhosts),
+    },
+    probe: (address) => probeRabbit(address, credentials, vhosts),
+  });
+  return { ...server, credentials, vhosts };
+}

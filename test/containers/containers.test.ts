@@ -1,0 +1,79 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { startContainer } from "../../harness/relay/container.js";
+import { diagnose } from "../../harness/services/providers/doctor.js";
+import { processTable } from "../../harness/system/process-table.js";
+import { waitFor } from "../../harness/system/wait.js";
+import { providerContract } from "../services/provider-contract.js";
+import { harnessRunning, sandbox } from "../services/provider-sandbox.js";
+
+const { folder } = sandbox();
+const docker = (...args) => execFileSync("docker", args, { encoding: "utf8" }).split("\n").filter(Boolean);
+const leftovers = () => [
+  ...docker("ps", "-aq"),
+  ...docker("volume", "ls", "-q"),
+  ...docker("network", "ls", "-q", "--filter", "type=custom"),
+];
+
+// In the engine's namespaces, every process is the engine's or this test's.
+describe("the Testcontainers provider", () =>
+  providerContract("testcontainers", { processes: () => processTable.rows().map(({ pid }) => pid), leftovers }));
+
+test("an engine that answers is chosen", async () => {
+  const { provider, services } = await diagnose();
+  expect(provider).toBe("testcontainers");
+  expect(services.map(({ state }) => state)).toEqual(["cached", "cached", "cached", "cached"]);
+});
+
+test("a killed harness leaves no container or network", async () => {
+  const harness = await harnessRunning("testcontainers", "await provider.postgres({}); provider.kafka({})");
+  expect(leftovers()).not.toEqual([]);
+  harness.kill("SIGKILL");
+  await waitFor("the reaper", 10_000, () => leftovers().length === 0, { everyMs: 200 });
+});
+
+describe("a relay in a container", () => {
+  function relay(script, env = {}) {
+    const tree = startContainer({ image: "crashtest-base", command: ["bash", "-c", script], env, mounts: [folder] });
+    onTestFinished(tree.kill);
+    return tree;
+  }
+
+  test("reaches loopback and its folders, and is paused, resumed and killed", async () => {
+    const gate = createServer().listen(0, "127.0.0.1");
+    onTestFinished(() => void gate.close());
+    await once(gate, "listening");
+    writeFileSync(join(folder, "word"), "hello");
+    const env = { FILE: join(folder, "word"), PORT: String(gate.address().port) };
+    const tree = relay('exec 3<>/dev/tcp/127.0.0.1/$PORT; cat "$FILE" >&3; sleep 600', env);
+    const [socket] = await once(gate, "connection");
+    expect(String(await once(socket, "data"))).toBe("hello");
+
+    for (const [signal, state] of [
+      ["SIGSTOP", "paused"],
+      ["SIGCONT", "running"],
+      ["SIGSTOP", "paused"],
+    ] as const) {
+      tree.signal(signal);
+      await waitFor(state, 10_000, () => docker("ps", "--format", "{{.State}}")[0] === state);
+    }
+    await Promise.all([tree.kill(), once(socket, "close")]);
+    expect(await tree.exited).toEqual({ code: null, signal: "SIGKILL" });
+    expect(leftovers()).toEqual([]);
+  });
+
+  test("tells how it ended", async () => {
+    const tree = relay("echo oops >&2; exit 4");
+    expect(await tree.exited).toEqual({ code: 4, signal: null });
+    expect(tree.tail()).toBe("oops\n");
+
+    const absent = startContainer({ image: "crashtest-base", command: ["absent"], env: {}, mounts: [] });
+    expect((await absent.exited).error?.message).toMatch(/executable file not found/);
+    await Promise.all([tree.kill(), absent.kill()]);
+    expect(leftovers()).toEqual([]);
+  });
+});

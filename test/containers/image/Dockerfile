@@ -1,0 +1,25 @@
+# Stand-ins for the official images, for machines that cannot pull them. Each runs the real server, and takes the
+# variables, files and command that its official image documents.
+
+FROM crashtest-base AS postgres
+ENV PATH=/usr/lib/postgresql/15/bin:/usr/bin:/bin PG_MAJOR=15 PGDATA=/var/lib/postgresql/data
+COPY postgres.sh /entry
+USER postgres
+ENTRYPOINT ["/entry"]
+CMD ["postgres"]
+
+FROM crashtest-base AS rabbitmq
+ENV PATH=/usr/lib/rabbitmq/bin:/usr/bin:/bin HOME=/var/lib/rabbitmq LANG=C.UTF-8
+USER rabbitmq
+CMD ["sh", "-c", "epmd -daemon && exec rabbitmq-server"]
+
+FROM scratch AS toxiproxy
+COPY toxiproxy /toxiproxy
+ENTRYPOINT ["/toxiproxy"]
+CMD ["-host=0.0.0.0"]
+
+FROM crashtest-base AS kafka
+COPY kafka-libs /opt/kafka/libs
+COPY kafka.sh /entry
+USER nobody
+CMD ["/entry"]

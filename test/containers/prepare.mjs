@@ -1,0 +1,36 @@
+// Gets what the stand-in images are made from, and prints the folder that holds it.
+import { cp, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { kafkaPrograms } from "../../dist/harness/services/kafka/install.js";
+import { imageOf, SERVICE_NAMES } from "../../dist/harness/services/providers/images.js";
+import { Scope } from "../../dist/harness/services/providers/scope.js";
+import { toxiproxyProgram } from "../../dist/harness/services/toxiproxy/local.js";
+import { cached } from "../../dist/harness/system/cache.js";
+import { fetching } from "../../dist/harness/system/programs.js";
+
+const scope = new Scope(console.error);
+const packages = "postgresql-15,rabbitmq-server,openjdk-17-jre-headless";
+const home = await cached("test-engine", (folder) =>
+  fetching("a Debian base image with mmdebstrap", scope, async (run) => {
+    const command = [
+      "mmdebstrap",
+      "--variant=essential",
+      `--include=${packages}`,
+      "bookworm",
+      join(folder, "base.tar"),
+    ];
+    // In namespaces of its own, so that its mounts and any server that a package starts end with it.
+    await run(["unshare", "--mount", "--pid", "--fork", "--mount-proc", ...command]);
+  }),
+);
+
+const context = join(home, "context");
+await rm(context, { recursive: true, force: true });
+await cp(new URL("image", import.meta.url), context, { recursive: true });
+await cp((await kafkaPrograms(scope)).jars, join(context, "kafka-libs"), { recursive: true });
+await cp(await toxiproxyProgram(scope), join(context, "toxiproxy"), { dereference: true });
+await writeFile(
+  join(home, "images"),
+  SERVICE_NAMES.map((name) => `${name} ${imageOf(name)}\n`),
+);
+console.log(home);
