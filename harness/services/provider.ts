@@ -18,7 +18,7 @@ export interface Server {
   /** `host:port` of the same listener, as Toxiproxy reaches it. */
   upstream: string;
   version: string;
-  /** Rejects with a `ServiceError` that quotes the server's last output if it dies unasked. Never resolves. */
+  /** Rejects with a `ServiceError` that quotes the server's last output if it dies unasked or runs out of disk. */
   died: Promise<never>;
   /** SIGKILLs every process of the server and waits until they are gone. Its data stays. */
   crash(): Promise<void>;

@@ -3,12 +3,13 @@ import type { PostgresServer } from "../provider.js";
 import { containerServer } from "../providers/container.js";
 import type { Scope } from "../providers/scope.js";
 import { newCredentials } from "../providers/source.js";
-import { INITDB_FLAGS, postgresFlags, probePostgres } from "./settings.js";
+import { INITDB_FLAGS, POSTGRES_DISTRESS, postgresFlags, probePostgres } from "./settings.js";
 
 export async function postgresContainer(scope: Scope, image: string): Promise<PostgresServer> {
   const credentials = newCredentials();
   const server = await containerServer(scope, {
     name: "Postgres",
+    distress: POSTGRES_DISTRESS,
     image,
     port: await freePort(),
     innerPort: 5432,

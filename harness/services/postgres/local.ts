@@ -10,7 +10,7 @@ import type { Scope } from "../providers/scope.js";
 import { newCredentials } from "../providers/source.js";
 import { supervise } from "../providers/supervise.js";
 import { type PostgresPrograms, postgresPrograms } from "./install.js";
-import { INITDB_FLAGS, postgresFlags, probePostgres } from "./settings.js";
+import { INITDB_FLAGS, POSTGRES_DISTRESS, postgresFlags, probePostgres } from "./settings.js";
 
 type Owner = { uid: number; gid: number } | undefined;
 
@@ -76,6 +76,7 @@ export async function localPostgres(scope: Scope, wanted: string | undefined): P
   });
   const server = await supervise(scope, {
     name: "Postgres",
+    distress: POSTGRES_DISTRESS,
     port,
     async launch(onOutput) {
       // After a crash the file names a pid that may be a zombie or reused, and Postgres would take it for a rival.

@@ -3,6 +3,9 @@ import type { Address, Credentials } from "../provider.js";
 /** Flags of initdb, for both providers. Small WAL segments make a data folder quick to copy. */
 export const INITDB_FLAGS = ["--auth=md5", "--encoding=UTF8", "--no-locale", "--no-sync", "--wal-segsize=1"];
 
+/** On a full disk Postgres fails statements and lives on. */
+export const POSTGRES_DISTRESS = /^\S+ \S+ \S+ \[\d+\] (ERROR|FATAL): {2}could not .*: No space left on device.*/m;
+
 /** The server's settings as command-line flags, for both providers. */
 export function postgresFlags(major: number, more: Record<string, string | number>): string[] {
   const settings = {

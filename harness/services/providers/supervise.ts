@@ -17,6 +17,8 @@ export interface Recipe {
   launch(onOutput: (text: string) => void): ProcessTree | Promise<ProcessTree>;
   /** Gives the server's version if it serves clients. It may throw until then. */
   probe(address: Address): Promise<string | undefined>;
+  /** Output by which the server says that it lives on but cannot do its job, which no relay must be blamed for. */
+  distress?: RegExp;
   /** Lets a running server end tidily before it is killed for good. */
   quit?(tree: ProcessTree): Promise<void>;
   /** Removes its data. */
@@ -24,9 +26,9 @@ export interface Recipe {
 }
 
 const CAUSES: [RegExp, string][] = [
-  [/no space left on device|enospc|disk quota exceeded/i, "the disk is full"],
+  [/no space left on device|enospc|disk quota exceeded|disk resource limit alarm/i, "the disk is full"],
   [/address (is )?already in use|eaddrinuse|port is already allocated/i, "its port is taken by another program"],
-  [/OutOfMemoryError|cannot allocate memory/i, "it ran out of memory"],
+  [/OutOfMemoryError|cannot allocate memory|memory resource limit alarm/i, "it ran out of memory"],
 ];
 
 /** Starts a server, waits until it serves clients, and tells a death that was asked for from one that was not. */
@@ -46,6 +48,8 @@ export async function supervise(scope: Scope, recipe: Recipe): Promise<Server> {
   // The cause is noted as it goes by, since a server may print pages of traces after it.
   const onOutput = (text: string): void => {
     cause ??= CAUSES.find(([sign]) => sign.test(text))?.[1];
+    const complaint = recipe.distress?.exec(text)?.[0];
+    if (complaint && !stopped) announce(failure("cannot go on", complaint));
   };
   const failure = (what: string, output: string): ServiceError =>
     new ServiceError(`${recipe.name} on port ${recipe.port} ${what}${cause ? `: ${cause}` : ""}${quoted(output)}`);

@@ -3,7 +3,7 @@ import type { RabbitServer } from "../provider.js";
 import { containerServer } from "../providers/container.js";
 import type { Scope } from "../providers/scope.js";
 import { newCredentials } from "../providers/source.js";
-import { ERLANG_FLAGS, probeRabbit, rabbitConfig, rabbitDefinitions, vhostNames } from "./settings.js";
+import { ERLANG_FLAGS, probeRabbit, RABBIT_DISTRESS, rabbitConfig, rabbitDefinitions, vhostNames } from "./settings.js";
 
 const DEFINITIONS = "/etc/rabbitmq/crashtest-definitions.json";
 
@@ -12,6 +12,7 @@ export async function rabbitContainer(scope: Scope, image: string, count: number
   const vhosts = vhostNames(count);
   const server = await containerServer(scope, {
     name: "RabbitMQ",
+    distress: RABBIT_DISTRESS,
     image,
     port: await freePort(),
     innerPort: 5672,

@@ -8,7 +8,7 @@ import type { Scope } from "../providers/scope.js";
 import { newCredentials, satisfies } from "../providers/source.js";
 import { supervise } from "../providers/supervise.js";
 import { rabbitPrograms } from "./install.js";
-import { ERLANG_FLAGS, probeRabbit, rabbitConfig, rabbitDefinitions, vhostNames } from "./settings.js";
+import { ERLANG_FLAGS, probeRabbit, RABBIT_DISTRESS, rabbitConfig, rabbitDefinitions, vhostNames } from "./settings.js";
 
 export async function localRabbit(scope: Scope, wanted: string | undefined, count: number): Promise<RabbitServer> {
   const folder = await scope.folder("rabbitmq");
@@ -50,6 +50,7 @@ export async function localRabbit(scope: Scope, wanted: string | undefined, coun
   const command = ["/bin/sh", "-c", '"$0" & exec "$1"', programs.epmd, programs.server];
   const server = await supervise(scope, {
     name: "RabbitMQ",
+    distress: RABBIT_DISTRESS,
     port,
     launch: (onOutput) => spawnTree({ command, cwd: folder.path, env, onOutput }),
     probe: (address) => probeRabbit(address, credentials, vhosts),

@@ -6,6 +6,9 @@ import type { Address, Credentials } from "../provider.js";
  */
 export const ERLANG_FLAGS = "+stbt u +sbwt none +sbwtdcpu none +sbwtdio very_short +SDio 2 +P 131072 +Q 16384";
 
+/** Short of disk or memory, RabbitMQ blocks every publisher and lives on. */
+export const RABBIT_DISTRESS = /(disk|memory) resource limit alarm set.*/;
+
 export function vhostNames(count: number): string[] {
   return Array.from({ length: Math.max(count, 1) }, (_, index) => (index === 0 ? "/" : `vhost-${index}`));
 }
