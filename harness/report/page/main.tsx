@@ -1,5 +1,13 @@
 import { render } from "preact";
+import { messageOf } from "../../model/errors.js";
+import type { PageData } from "../html.js";
+import { App } from "./app.js";
+import { unpack } from "./data.js";
 import "./styles/main.css";
 
-const summary = new DOMParser().parseFromString(document.querySelector("noscript")?.textContent ?? "", "text/html");
-render(<pre>{summary.body.textContent?.replace(/^.*\n\n/, "")}</pre>, document.getElementById("app") as HTMLElement);
+const root = document.getElementById("app") as HTMLElement;
+
+unpack<PageData>("results").then(
+  (data) => render(<App {...data} />, root),
+  (error) => render(<p class="notice">This report is damaged: {messageOf(error)}</p>, root),
+);

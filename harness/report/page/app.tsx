@@ -1,0 +1,76 @@
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { seconds } from "../../model/wording.js";
+import type { PageData } from "../html.js";
+import { titleOf } from "../phrases.js";
+import { Overview, sectionsOf } from "./overview.js";
+import { hrefOf, useRoute } from "./route.js";
+import { RunPage } from "./run.js";
+
+const THEMES = ["auto", "light", "dark"] as const;
+
+function ThemeButton(): VNode {
+  const [turn, setTurn] = useState(0);
+  const theme = THEMES[turn % THEMES.length];
+  useLayoutEffect(() => {
+    document.documentElement.dataset.theme = theme;
+  }, [theme]);
+  return (
+    <button type="button" class="quiet" onClick={() => setTurn(turn + 1)}>
+      Theme: {theme}
+    </button>
+  );
+}
+
+export function App({ results, folder }: PageData): VNode {
+  const [route, amend] = useRoute();
+  const { run, section } = route;
+  // The overview stays mounted behind a run, so that its filters and its place are there on the way back.
+  const overview = useMemo(() => <Overview results={results} folder={folder} />, [results, folder]);
+  const left = useRef({ top: 0, section, away: false });
+  if (run !== undefined && !left.current.away) left.current = { ...left.current, top: scrollY, away: true };
+  useLayoutEffect(() => {
+    if (run !== undefined) return scrollTo(0, 0);
+    const { top, away, section: before } = left.current;
+    left.current = { top: 0, section, away: false };
+    if (away && (section === undefined || section === before)) scrollTo(0, top);
+    else document.getElementById(section ?? "app")?.scrollIntoView();
+  }, [run, section]);
+  useEffect(() => {
+    history.scrollRestoration = "manual";
+    const back = ({ key }: KeyboardEvent): void => {
+      if (key === "Escape" && left.current.away) location.hash = "";
+    };
+    addEventListener("keydown", back);
+    return () => removeEventListener("keydown", back);
+  }, []);
+
+  const show = (id: string) => (): void => document.getElementById(id)?.scrollIntoView();
+  const about = [
+    `Seed ${results.seed}`,
+    `provider ${results.provider}`,
+    ...Object.entries(results.versions).map(([name, version]) => `${name} ${version}`),
+    `started ${results.startedAt}`,
+    `took ${seconds(results.durationMs)}`,
+  ];
+  return (
+    <>
+      <nav class="bar" aria-label={titleOf(results)}>
+        <a class="brand" href={hrefOf({ section: "app" })} onClick={show("app")}>
+          outbox-crashtest
+        </a>
+        {sectionsOf(results).map(([id, title]) => (
+          <a key={id} href={hrefOf({ section: id })} onClick={show(id)}>
+            {title}
+          </a>
+        ))}
+        <ThemeButton />
+      </nav>
+      <main>
+        <div hidden={run !== undefined}>{overview}</div>
+        {run !== undefined && <RunPage key={run} results={results} folder={folder} route={route} amend={amend} />}
+      </main>
+      <footer class="muted">{about.join(" · ")}</footer>
+    </>
+  );
+}

@@ -1,0 +1,94 @@
+import type { VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { groupBy } from "../../model/reading.js";
+import type { Results, RunResult } from "../../model/results.js";
+import { OUTCOME_WORDS, outcomeOf } from "../phrases.js";
+import { moveFocus } from "./keys.js";
+import { Section, SIGNS, Sign } from "./parts.js";
+import { hrefOf } from "./route.js";
+
+const POINTS_AT_FIRST = 100;
+
+/** Empty stretches are one cell each, so that a sparse grid costs no more than its runs. */
+function cellsOf(runs: RunResult[], columns: Map<string, number>, tabStop: RunResult | undefined): VNode[] {
+  const filled = [...groupBy(runs, (run) => columns.get(run.cell?.fault ?? "") ?? 0)].sort(([a], [b]) => a - b);
+  const gap = (from: number, to: number): VNode[] => (to > from ? [<td key={`gap-${from}`} colSpan={to - from} />] : []);
+  const cells = filled.flatMap(([column, here], index) => [
+    ...gap((filled[index - 1]?.[0] ?? -1) + 1, column),
+    <td key={column}>
+      {here.map((run) => {
+        const outcome = outcomeOf(run);
+        const label = `${run.cell?.fault}, ${run.cell?.point}: ${OUTCOME_WORDS[outcome]}`;
+        return (
+          <a
+            key={run.scenario}
+            class={`cell ${outcome}`}
+            href={hrefOf({ run: run.scenario })}
+            title={label}
+            aria-label={label}
+            tabIndex={run === tabStop ? 0 : -1}
+          >
+            {SIGNS[outcome]}
+          </a>
+        );
+      })}
+    </td>,
+  ]);
+  return [...cells, ...gap((filled.at(-1)?.[0] ?? -1) + 1, columns.size)];
+}
+
+export function Coverage({ results }: { results: Results }): VNode | null {
+  const [onlyTrouble, setOnlyTrouble] = useState(false);
+  const [all, setAll] = useState(false);
+  const swept = useMemo(() => results.runs.filter((run) => run.cell), [results]);
+  if (swept.length === 0) return null;
+  const faults = [...new Set(swept.map((run) => run.cell?.fault ?? ""))];
+  const columns = new Map(faults.map((fault, column) => [fault, column]));
+  const points = [...groupBy(swept, (run) => run.cell?.point ?? "")].filter(
+    ([, runs]) => !onlyTrouble || runs.some((run) => run.verdict !== "pass"),
+  );
+  const shown = all ? points : points.slice(0, POINTS_AT_FIRST);
+  return (
+    <Section id="coverage" title="Coverage" note="Each point of the relay's work, met with each fault. A cell opens its run.">
+      <div class="toolbar">
+        <span class="legend">
+          <Sign tone="pass" /> survived <Sign tone="fail" /> violation <Sign tone="inconclusive" /> inconclusive
+          <span class="muted">blank: not run</span>
+        </span>
+        <label>
+          <input type="checkbox" checked={onlyTrouble} onChange={() => setOnlyTrouble(!onlyTrouble)} /> Only points
+          that did not pass
+        </label>
+      </div>
+      <div class="card grid-box">
+        <table class="grid" onKeyDown={(event) => moveFocus(event, "a", "tbody tr")}>
+          <thead>
+            <tr>
+              <th scope="col">point</th>
+              {faults.map((fault) => (
+                <th key={fault} scope="col" title={fault}>
+                  <span>{fault}</span>
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {shown.map(([point, runs]) => (
+              <tr key={point}>
+                <th scope="row" title={point}>
+                  {point}
+                </th>
+                {cellsOf(runs, columns, shown[0]?.[1][0])}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </div>
+      {shown.length < points.length && (
+        <button type="button" class="more" onClick={() => setAll(true)}>
+          Show all {points.length} points
+        </button>
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,114 @@
+import type { VNode } from "preact";
+import type { EventRef, Moment } from "../../model/history.js";
+import { actorTitle, SERVICE_NAMES } from "../../model/wording.js";
+import type { Excerpt, KeptStep } from "../excerpt.js";
+import { stepNumber } from "./labels.js";
+import { Badge, Pairs, time } from "./parts.js";
+import type { Row } from "./rows.js";
+
+interface Props {
+  history: Excerpt;
+  row: Row;
+  guilty: boolean;
+  link: string;
+  followed: EventRef;
+  follow: (id: string) => void;
+}
+
+const EVENTS_SHOWN = 12;
+const PHASES = {
+  before: "before it was sent on",
+  applied: "once it was done, with its reply withheld",
+  after: "once its reply was delivered",
+};
+
+function StepDetail({ step }: { step: KeptStep }): VNode {
+  const moments = (["offered", "sent", "answered", "delivered", "dropped"] as const).flatMap((name) => {
+    const at = step[name];
+    return at === undefined ? [] : `${name} ${time(at).replace(" ", "\u00a0")}`;
+  });
+  const fate =
+    step.sent === undefined
+      ? `Never sent: ${SERVICE_NAMES[step.service]} did not see it.`
+      : step.answered !== undefined && step.delivered === undefined && "Done, but the reply never arrived.";
+  return (
+    <>
+      <pre>{step.detail || step.statement}</pre>
+      <Pairs
+        of={[
+          ["Fate", fate],
+          ["To", step.operation === "publish" && step.statement],
+          ["Asks for", step.acks && `ack: ${step.acks}${step.transient ? ", not persistent" : ""}`],
+          [step.outcome === "error" ? "Error" : "Reply", step.reply],
+          ["Times", moments.join(", ")],
+        ]}
+      />
+    </>
+  );
+}
+
+/** What the actor printed round `at`, with a rule at that moment. */
+function OutputAt({ history, actor, at }: { history: Excerpt; actor: string; at: Moment }): VNode {
+  const all = history.output.filter((output) => output.actor === actor);
+  const linesOf = (some: typeof all): string[] => some.flatMap(({ text }) => text.split("\n")).filter(Boolean);
+  const before = linesOf(all.filter((output) => output.at <= at)).slice(-6);
+  const after = linesOf(all.filter((output) => output.at > at)).slice(0, 6);
+  if (all.length === 0) return <p class="muted">No output from {actorTitle(history, actor)}.</p>;
+  return (
+    <>
+      <h5>
+        Output of {actorTitle(history, actor)}
+        {history.output.length < history.whole.outputs && " (in part)"}
+      </h5>
+      <pre class="output">
+        {before.join("\n")}
+        <span class="now">this moment</span>
+        {after.join("\n")}
+      </pre>
+    </>
+  );
+}
+
+export function Inspector({ history, row, guilty, link, followed, follow }: Props): VNode {
+  const step = history.steps[row.step ?? -1];
+  const fault = history.faults[row.fault ?? -1];
+  const struck = history.steps[fault?.step ?? -1];
+  const actor = history.actors.find(({ name }) => [row.from, row.to].includes(`actor:${name}`))?.name;
+  const events = [...new Set(row.events)];
+  const count = Math.max(events.length, ...(step?.counts ?? []));
+  return (
+    <div class="selected-row">
+      <h4>
+        <span>
+          {step
+            ? `Step ${stepNumber(step)}: ${actorTitle(history, step.actor)} to ${SERVICE_NAMES[step.service]}`
+            : `${fault ? "Fault" : "At"} ${fault ? `at ${time(fault.at)}` : time(row.at)}`}{" "}
+          {guilty && <Badge tone="fail">guilty</Badge>}
+        </span>
+        <a href={link}>link</a>
+      </h4>
+      {step ? <StepDetail step={step} /> : <p>{fault?.says ?? row.text ?? row.request?.label}</p>}
+      {fault && (
+        <Pairs
+          of={[
+            ["Point", struck && `step ${stepNumber(struck)}${fault.phase ? `, ${PHASES[fault.phase]}` : ""}`],
+            ["Healed", fault.ended === undefined ? "never" : fault.ended > fault.at && `at ${time(fault.ended)}`],
+            ["Locks", fault.holdsLocks && "Its transaction was still open when the run ended."],
+          ]}
+        />
+      )}
+      {events.length > 0 && (
+        <p class="chips">
+          <span class="muted">Follow</span>
+          {events.slice(0, EVENTS_SHOWN).map((ref) => (
+            <button key={ref} type="button" aria-pressed={ref === followed} onClick={() => follow(history.events[ref]?.id ?? "")}>
+              {history.events[ref]?.label}
+            </button>
+          ))}
+          {count > EVENTS_SHOWN && <span class="muted">of {count}</span>}
+        </p>
+      )}
+      {actor !== undefined && <OutputAt history={history} actor={actor} at={row.at} />}
+    </div>
+  );
+}

@@ -1,0 +1,60 @@
+import type { VNode } from "preact";
+import { GUARANTEE_NAMES } from "../../model/guarantees.js";
+import { KINDS } from "../../model/kinds.js";
+import type { KindState, Results } from "../../model/results.js";
+import { Pairs, Section, Sign, type Tone } from "./parts.js";
+
+const STATES: [state: KindState["state"], tone: Tone, word: string][] = [
+  ["found", "fail", "found"],
+  ["tested", "pass", "tested"],
+  ["not-tested", "untested", "not tested"],
+];
+
+function untested({ guarantees, kinds }: Results): [name: string, why: string][] {
+  return [
+    ...GUARANTEE_NAMES.map((name) => ({ name, ...guarantees[name] })),
+    ...kinds.map(({ kind, state, note }) => ({ name: kind, state, why: note })),
+  ]
+    .filter(({ state }) => state === "not-tested")
+    .map(({ name, why }) => [name, why || "No run tested it."]);
+}
+
+export function untestedCount(results: Results): number {
+  return untested(results).length + results.leftOut.length;
+}
+
+export function NotTested({ results }: { results: Results }): VNode | null {
+  if (untestedCount(results) === 0) return null;
+  const leftOut = results.leftOut.map((text) => <div key={text}>{text}</div>);
+  return (
+    <Section id="untested" title="Not tested" note="The verdict says nothing about these.">
+      <div class="card padded">
+        <Pairs of={[...untested(results), ["left out", leftOut.length > 0 && leftOut]]} />
+      </div>
+    </Section>
+  );
+}
+
+export function Kinds({ results: { kinds } }: { results: Results }): VNode | null {
+  if (kinds.length === 0) return null;
+  return (
+    <Section id="kinds" title="Kinds of fault" note="The ways in which outbox relays are known to go wrong.">
+      <ul class="kinds card padded">
+        {STATES.flatMap(([wanted, tone, word]) =>
+          kinds
+            .filter(({ state }) => state === wanted)
+            .map(({ kind, note }) => (
+              <li key={kind} class={tone}>
+                <Sign tone={tone} />
+                <div>
+                  <strong>{kind}</strong> <span class="toned">{word}</span>
+                  <p class="muted">{KINDS[kind]}</p>
+                  {note && wanted !== "not-tested" && <p>{note}</p>}
+                </div>
+              </li>
+            )),
+        )}
+      </ul>
+    </Section>
+  );
+}

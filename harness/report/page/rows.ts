@@ -1,0 +1,166 @@
+// Turns a history into the diagram's rows, in the order in which things happened.
+import type { EventRef, Moment } from "../../model/history.js";
+import { actorTitle, plural, seconds } from "../../model/wording.js";
+import type { Excerpt, KeptStep } from "../excerpt.js";
+import { eventList, replyLabel, requestLabel, stepNumber } from "./labels.js";
+import { actorLane, serviceLane } from "./lanes.js";
+
+export interface Arrow {
+  label: string;
+  /** It got no further than the gate. */
+  stopped?: boolean;
+}
+
+export interface Row {
+  /** What selecting the row selects. A step's request and its later reply share one. */
+  id: string;
+  at: Moment;
+  /** Also what a fold calls such rows. */
+  kind: "query" | "publish" | "step" | "reply" | "write" | "receipt" | "fault" | "note" | "gap" | "read-back";
+  events: EventRef[];
+  /** A request goes from `from` to `to`, and a reply comes back. A row with neither has a `text`. */
+  from?: string | undefined;
+  to?: string;
+  request?: Arrow;
+  reply?: Arrow | undefined;
+  text?: string;
+  /** Indexes into the excerpt. */
+  step?: number;
+  fault?: number;
+  /** How many steps of idle polls the row stands for. */
+  idle?: number;
+  /** When its second half happened, and the row that shows that half if something else came between. */
+  later?: { first: Partial<Row>; second: Partial<Row> & { at: Moment } } | undefined;
+}
+
+function replyOf(history: Excerpt, step: KeptStep): Arrow | undefined {
+  if (step.answered === undefined) return undefined;
+  const label = replyLabel(history, step);
+  return step.delivered === undefined ? { label: `${label || "reply"}, withheld`, stopped: true } : { label };
+}
+
+function stepRow(history: Excerpt, step: KeptStep, place: number): Row {
+  const reply = replyOf(history, step);
+  const at = step.delivered ?? step.answered;
+  const label = requestLabel(history, step);
+  return {
+    id: `step-${stepNumber(step)}`,
+    at: step.sent ?? step.offered,
+    kind: step.operation === "query" || step.operation === "publish" ? step.operation : "step",
+    events: [...step.events, ...step.claimed],
+    from: actorLane(step.actor),
+    to: serviceLane(step.service),
+    request: { label, stopped: step.sent === undefined },
+    reply,
+    step: place,
+    idle: step.idle ? 1 : 0,
+    later:
+      reply && at !== undefined && !step.idle
+        ? { first: { reply: undefined }, second: { at, kind: "reply", request: undefined, reply: { ...reply, label: `${reply.label || "reply"} · ${label}` } } }
+        : undefined,
+  };
+}
+
+function transactionRows(history: Excerpt): Row[] {
+  return history.transactions.flatMap(({ by, events, count, began, ended, outcome, error }, place): Row[] => {
+    const base = { id: `transaction-${place + 1}`, kind: "write", events } as const;
+    const staged = eventList(history, events, count);
+    if (by !== "writer") {
+      // Its steps are in the diagram already. This adds what came of them.
+      const text = `${{ committed: "committed", "rolled-back": "rolled back", open: "in doubt:" }[outcome]} ${staged}`;
+      return [{ ...base, at: ended ?? began, from: serviceLane("postgres"), text: error ? `${text} (${error})` : text }];
+    }
+    const row = { ...base, at: began, from: actorLane(by), to: serviceLane("postgres") };
+    const opening = { request: { label: `BEGIN, stage ${staged}` } };
+    if (ended === undefined || outcome === "open") return [{ ...row, ...opening }];
+    const end = outcome === "committed" ? "COMMIT" : "ROLLBACK";
+    const second = { at: ended, request: { label: `${end} ${staged}` } };
+    return [{ ...row, request: { label: `stage ${staged}, ${end}` }, later: { first: opening, second } }];
+  });
+}
+
+function faultRows({ faults }: Excerpt): Row[] {
+  return faults.flatMap(({ action, at, ended, says }, fault): Row[] => {
+    const from = "actor" in action ? actorLane(action.actor) : serviceLane(action.service);
+    const row: Row = { id: `fault-${fault + 1}`, at, kind: "fault", events: [], from, text: says, fault };
+    // A restart has a row of its own.
+    if (ended === undefined || ended === at || action.do === "kill" || action.do === "terminate") return [row];
+    return [row, { ...row, at: ended, kind: "note", text: `healed after ${seconds((ended - at) / 1000)}: ${says}` }];
+  });
+}
+
+function noteRows(history: Excerpt): Row[] {
+  const notes = history.incidents.flatMap(({ at, actor, what, detail }, place): Row[] => {
+    if (what !== "started" && what !== "exited") return [];
+    const text = `${actorTitle(history, actor)} ${what}${what === "exited" && detail ? `: ${detail}` : ""}`;
+    return [{ id: `process-${place + 1}`, at, kind: "note", events: [], from: actorLane(actor), text }];
+  });
+  const receipts = history.receipts.map(({ at, actor, via, events }, place): Row => {
+    const fromPostgres = via === "replication" || via === "notification";
+    const request = { label: `${fromPostgres ? via : "deliver"} ${eventList(history, events)}`.trim() };
+    const from = serviceLane(fromPostgres ? "postgres" : via);
+    return { id: `receipt-${place + 1}`, at, kind: "receipt", events, from, to: actorLane(actor), request };
+  });
+  return [...notes, ...receipts];
+}
+
+function endRows(history: Excerpt): Row[] {
+  const { drain, sinks, whole } = history;
+  const readBacks = whole.pictures.map(({ sink, totals }, place): Row => {
+    const { missing = 0, ...found } = totals;
+    const sends = plural(Object.values(found).reduce((sum, count) => sum + count, 0), "send");
+    const odd = (["repeat", "late", "phantom", "altered"] as const).flatMap((mark) =>
+      found[mark] ? `${found[mark]} ${mark === "repeat" ? "repeated" : mark}` : [],
+    );
+    const text = [`${sink} holds ${sends}`, ...odd, ...(missing ? [`${missing} not delivered`] : [])].join(", ");
+    const from = serviceLane(sinks[place]?.broker ?? "postgres");
+    return { id: `sink-${place + 1}`, at: whole.ended + 1 + place, kind: "read-back", events: [], from, text };
+  });
+  if (!drain) return readBacks;
+  const note = (id: string, at: Moment, text: string): Row => ({ id, at, kind: "note", events: [], text });
+  const outcome = {
+    settled: "settled",
+    expired: `the drain's ${seconds(drain.deadlineMs)} ran out`,
+    restless: "the relays never stopped publishing",
+  }[drain.outcome];
+  return [note("drain", drain.began, "drain: the relays may finish"), note("end", drain.ended, outcome), ...readBacks];
+}
+
+/** Stands in for the steps that the excerpt leaves out. */
+function gapRows({ steps, whole }: Excerpt): Row[] {
+  const end = { index: whole.steps, workBefore: whole.workingSteps, offered: Infinity };
+  return [...steps, end].flatMap(({ index, workBefore, offered }, place): Row[] => {
+    const previous = steps[place - 1];
+    const count = index - (previous?.index ?? -1) - 1;
+    if (count === 0) return [];
+    const work = workBefore - (previous ? previous.workBefore + Number(!previous.idle) : 0);
+    const at = previous ? (previous.sent ?? previous.offered) + 0.5 : Math.min(offered, whole.ended) - 0.5;
+    const text = `${count.toLocaleString("en-US")} ${work > 0 ? "steps" : "steps of idle polls"} not kept in this report`;
+    return [{ id: `gap-${index}`, at, kind: "gap", events: [], text, idle: work > 0 ? 0 : count }];
+  });
+}
+
+export function rowsOf(history: Excerpt): Row[] {
+  const byTime = (a: Row, b: Row): number => a.at - b.at;
+  const rows = [
+    ...history.steps.map((step, place) => stepRow(history, step, place)),
+    ...[transactionRows, faultRows, noteRows, endRows, gapRows].flatMap((some) => some(history)),
+  ].sort(byTime);
+  const busy = rows.filter((row) => !row.idle);
+  const nextAt = new Map(busy.map((row, place) => [row, busy[place + 1]?.at ?? Infinity]));
+  // A request and its reply share a row, unless something else happened between them.
+  let pending: Moment[] = [];
+  return rows
+    .flatMap((row): Row[] => {
+      if (!row.later) return [row];
+      const { first, second } = row.later;
+      pending = pending.filter((at) => at > row.at);
+      if (second.at < Math.min(nextAt.get(row) ?? 0, ...pending)) return [row];
+      pending.push(second.at);
+      return [
+        { ...row, ...first },
+        { ...row, ...second },
+      ];
+    })
+    .sort(byTime);
+}

@@ -1,0 +1,85 @@
+import type { VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import type { Results, RunResult } from "../../model/results.js";
+import { seconds } from "../../model/wording.js";
+import { expectation, OUTCOME_WORDS, OUTCOMES, type Outcome, outcomeOf, problemsOf, sendCounts } from "../phrases.js";
+import { Badge, Section, SIGNS } from "./parts.js";
+import { hrefOf } from "./route.js";
+
+function searchText(run: RunResult): string {
+  const violations = run.violations.flatMap(({ kind, cause }) => [kind, cause]);
+  return [run.scenario, run.claim, run.cell?.point, run.cell?.fault, ...violations, ...problemsOf(run), ...(run.exposes ?? [])]
+    .join(" ")
+    .toLowerCase();
+}
+
+function RunItem({ run }: { run: RunResult }): VNode {
+  const outcome = outcomeOf(run);
+  const says = run.verdict === "pass" ? run.claim : problemsOf(run)[0];
+  return (
+    <li>
+      <a href={hrefOf({ run: run.scenario })} class={outcome}>
+        <span>
+          <Badge tone={outcome}>{OUTCOME_WORDS[outcome]}</Badge>
+        </span>
+        <span>
+          <strong>{run.scenario}</strong> {outcome === "expected" && <span class="toned small">{expectation(run)}</span>}
+          {says && <span class="says muted">{says}</span>}
+        </span>
+        <span class="muted small counts">
+          {sendCounts(run)}
+          <span class="says">{seconds(run.durationMs)}</span>
+        </span>
+      </a>
+    </li>
+  );
+}
+
+export function RunList({ results: { runs, command } }: { results: Results }): VNode | null {
+  const page = command === "check" ? 25 : 200;
+  const [query, setQuery] = useState("");
+  const [only, setOnly] = useState<Outcome>();
+  const [limit, setLimit] = useState(page);
+  // Passes stay in their own order, so that a broken counterpart sits beside its correct twin.
+  const ordered = useMemo(
+    () => ["fail", "inconclusive", "pass"].flatMap((verdict) => runs.filter((run) => run.verdict === verdict)),
+    [runs],
+  );
+  if (runs.length === 0) return null;
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  const hasWords = (text: string): boolean => words.every((word) => text.includes(word));
+  const matching = words.length > 0 ? ordered.filter((run) => hasWords(searchText(run))) : ordered;
+  const shown = matching.filter((run) => only === undefined || outcomeOf(run) === only);
+  return (
+    <Section id="runs" title="Runs">
+      <div class="toolbar">
+        <input
+          type="search"
+          aria-label="Filter runs"
+          placeholder="Filter by name, fault, guarantee or kind"
+          value={query}
+          onInput={(event) => setQuery(event.currentTarget.value)}
+        />
+        <button type="button" aria-pressed={only === undefined} onClick={() => setOnly(undefined)}>
+          all {matching.length}
+        </button>
+        {OUTCOMES.filter((outcome) => runs.some((run) => outcomeOf(run) === outcome)).map((outcome) => (
+          <button key={outcome} type="button" aria-pressed={only === outcome} onClick={() => setOnly(outcome)}>
+            {SIGNS[outcome]} {OUTCOME_WORDS[outcome]} {matching.filter((run) => outcomeOf(run) === outcome).length}
+          </button>
+        ))}
+      </div>
+      <ul class="runs card">
+        {shown.slice(0, limit).map((run) => (
+          <RunItem key={run.scenario} run={run} />
+        ))}
+        {shown.length === 0 && <li class="padded muted">No run matches.</li>}
+      </ul>
+      {shown.length > limit && (
+        <button type="button" class="more" onClick={() => setLimit(limit * 4)}>
+          Show more of the other {shown.length - limit}
+        </button>
+      )}
+    </Section>
+  );
+}

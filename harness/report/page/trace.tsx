@@ -1,0 +1,65 @@
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import type { Violation } from "../../model/results.js";
+import type { Excerpt } from "../excerpt.js";
+import { figure } from "../phrases.js";
+import { Diagram } from "./diagram.js";
+import { Inspector } from "./inspector.js";
+import { hrefOf, type Selection } from "./route.js";
+import { type Row, rowsOf } from "./rows.js";
+import { Trail } from "./trail.js";
+
+interface Props {
+  run: string;
+  history: Excerpt;
+  violations: Violation[];
+  selection: Selection;
+  select: (selection: Selection) => void;
+}
+
+export function NoHistory(): VNode {
+  return <p class="notice">This report keeps only a summary of this run. Its replay command gives the whole of it.</p>;
+}
+
+/** The diagram of a run, beside what is selected in it. It opens on the first guilty step and the accused event. */
+export function Trace({ run, history, violations, selection, select }: Props): VNode {
+  const rows = useMemo(() => rowsOf(history), [history]);
+  const guiltySteps = new Set(violations.flatMap(({ steps }) => steps));
+  const isGuilty = (row: Row): boolean => row.step !== undefined && guiltySteps.has(row.step);
+  const selected =
+    rows.find(({ id }) => id === selection.at) ??
+    rows.find(isGuilty) ??
+    rows.find(({ kind }) => kind === "fault") ??
+    rows.find(({ kind }) => kind === "publish");
+  const followed =
+    selection.event === undefined
+      ? (violations[0]?.events[0] ?? -1)
+      : history.events.findIndex(({ id }) => id === selection.event);
+  const choose = (at: string): void => select({ at, event: selection.event });
+  const follow = (event: string): void => select({ at: selection.at, event });
+  const { steps, events, whole } = history;
+  return (
+    <div class="trace">
+      {(steps.length < whole.steps || events.length < whole.events) && (
+        <p class="notice">
+          A long run: the diagram keeps {figure(steps.length)} of {figure(whole.steps)} steps and {figure(events.length)}{" "}
+          of {figure(whole.events)} events, round its faults and guilty steps. Counts and plots cover all of it.
+        </p>
+      )}
+      <Diagram history={history} rows={rows} isGuilty={isGuilty} followed={followed} selected={selected?.id} choose={choose} />
+      <aside class="inspector">
+        {selected && (
+          <Inspector
+            history={history}
+            row={selected}
+            guilty={isGuilty(selected)}
+            link={hrefOf({ run, at: selected.id, event: selection.event })}
+            followed={followed}
+            follow={follow}
+          />
+        )}
+        <Trail history={history} rows={rows} event={followed} choose={choose} follow={follow} />
+      </aside>
+    </div>
+  );
+}
