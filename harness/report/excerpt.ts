@@ -59,7 +59,7 @@ function clip(text: string | undefined): string | undefined {
 
 function lastMoment({ steps, transactions, faults, incidents, series, drain }: History): Moment {
   return [
-    steps.map((step) => step.delivered ?? step.dropped ?? step.offered),
+    steps.map((step) => step.delivered ?? step.dropped ?? step.answered ?? step.sent ?? step.offered),
     transactions.map(({ began, ended }) => ended ?? began),
     faults.map(({ at, ended }) => ended ?? at),
     incidents.map(({ at }) => at),

@@ -57,7 +57,7 @@ function derivedPlots(history: History): Plot[] {
     if (acked > ended) changes.push([ended, 1]);
     if (acked === Infinity) return;
     if (acked > ended) changes.push([acked, -1]);
-    latencies.push([ended, (acked - ended) / 1000]);
+    latencies.push([acked, (acked - ended) / 1000]);
   });
   let size = 0;
   const backlog: Series["points"] = [[0, 0]];

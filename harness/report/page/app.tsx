@@ -22,28 +22,37 @@ function ThemeButton(): VNode {
   );
 }
 
+/** A run opens at its top. Leaving it, also by Escape, returns the scroll and the focus to where they were. */
+function useReturn(run: string | undefined, section: string | undefined): void {
+  const left = useRef<{ top: number; focus: Element | null }>(undefined);
+  const lastSection = useRef(section);
+  // Noted while rendering, because the overview is hidden by the time that effects run.
+  if (run !== undefined) left.current ??= { top: scrollY, focus: document.activeElement };
+  useLayoutEffect(() => {
+    if (run !== undefined) return scrollTo(0, 0);
+    if (left.current && (section === undefined || section === lastSection.current)) {
+      scrollTo(0, left.current.top);
+      (left.current.focus as HTMLElement | null)?.focus({ preventScroll: true });
+    } else document.getElementById(section ?? "app")?.scrollIntoView();
+    left.current = undefined;
+    lastSection.current = section;
+  }, [run, section]);
+  useEffect(() => {
+    history.scrollRestoration = "manual";
+    const back = ({ key }: KeyboardEvent): void => {
+      if (key === "Escape" && left.current) location.hash = "";
+    };
+    addEventListener("keydown", back);
+    return () => removeEventListener("keydown", back);
+  }, []);
+}
+
 export function App({ results, folder }: PageData): VNode {
   const [route, amend] = useRoute();
   const { run, section } = route;
   // The overview stays mounted behind a run, so that its filters and its place are there on the way back.
   const overview = useMemo(() => <Overview results={results} folder={folder} />, [results, folder]);
-  const left = useRef({ top: 0, section, away: false });
-  if (run !== undefined && !left.current.away) left.current = { ...left.current, top: scrollY, away: true };
-  useLayoutEffect(() => {
-    if (run !== undefined) return scrollTo(0, 0);
-    const { top, away, section: before } = left.current;
-    left.current = { top: 0, section, away: false };
-    if (away && (section === undefined || section === before)) scrollTo(0, top);
-    else document.getElementById(section ?? "app")?.scrollIntoView();
-  }, [run, section]);
-  useEffect(() => {
-    history.scrollRestoration = "manual";
-    const back = ({ key }: KeyboardEvent): void => {
-      if (key === "Escape" && left.current.away) location.hash = "";
-    };
-    addEventListener("keydown", back);
-    return () => removeEventListener("keydown", back);
-  }, []);
+  useReturn(run, section);
 
   const show = (id: string) => (): void => document.getElementById(id)?.scrollIntoView();
   const about = [

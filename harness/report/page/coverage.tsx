@@ -12,7 +12,8 @@ const POINTS_AT_FIRST = 100;
 /** Empty stretches are one cell each, so that a sparse grid costs no more than its runs. */
 function cellsOf(runs: RunResult[], columns: Map<string, number>, tabStop: RunResult | undefined): VNode[] {
   const filled = [...groupBy(runs, (run) => columns.get(run.cell?.fault ?? "") ?? 0)].sort(([a], [b]) => a - b);
-  const gap = (from: number, to: number): VNode[] => (to > from ? [<td key={`gap-${from}`} colSpan={to - from} />] : []);
+  const gap = (from: number, to: number): VNode[] =>
+    to > from ? [<td key={`gap-${from}`} colSpan={to - from} />] : [];
   const cells = filled.flatMap(([column, here], index) => [
     ...gap((filled[index - 1]?.[0] ?? -1) + 1, column),
     <td key={column}>
@@ -49,15 +50,19 @@ export function Coverage({ results }: { results: Results }): VNode | null {
   );
   const shown = all ? points : points.slice(0, POINTS_AT_FIRST);
   return (
-    <Section id="coverage" title="Coverage" note="Each point of the relay's work, met with each fault. A cell opens its run.">
+    <Section
+      id="coverage"
+      title="Coverage"
+      note="Each point of the relay's work, met with each fault. A cell opens its run."
+    >
       <div class="toolbar">
         <span class="legend">
           <Sign tone="pass" /> survived <Sign tone="fail" /> violation <Sign tone="inconclusive" /> inconclusive
           <span class="muted">blank: not run</span>
         </span>
         <label>
-          <input type="checkbox" checked={onlyTrouble} onChange={() => setOnlyTrouble(!onlyTrouble)} /> Only points
-          that did not pass
+          <input type="checkbox" checked={onlyTrouble} onChange={() => setOnlyTrouble(!onlyTrouble)} /> Only points that
+          did not pass
         </label>
       </div>
       <div class="card grid-box">

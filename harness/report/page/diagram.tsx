@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { EventRef } from "../../model/history.js";
 import type { Excerpt } from "../excerpt.js";
-import { laneX, Lifelines, RowDrawing } from "./drawing.js";
+import { Lifelines, laneX, RowDrawing } from "./drawing.js";
 import { fold } from "./folds.js";
 import { moveFocus } from "./keys.js";
 import { laneStates, lanesOf } from "./lanes.js";
@@ -23,7 +23,8 @@ function reveal(box: HTMLElement | null, selector: string): void {
   const found = [...(box?.querySelectorAll(selector) ?? [])].map((row) => row.getBoundingClientRect());
   if (!box || !found[0]) return;
   const { top, bottom, height } = box.getBoundingClientRect();
-  if (!found.some((row) => row.top >= top + 40 && row.bottom <= bottom)) box.scrollTop += found[0].top - top - height / 3;
+  if (!found.some((row) => row.top >= top + 40 && row.bottom <= bottom))
+    box.scrollTop += found[0].top - top - height / 3;
 }
 
 export function Diagram({ history, rows, isGuilty, followed, selected, choose }: Props): VNode {
@@ -31,7 +32,11 @@ export function Diagram({ history, rows, isGuilty, followed, selected, choose }:
   const states = useMemo(() => {
     // A row that holds both halves of a step lasts until the second.
     const split = new Set(rows.flatMap((row) => (row.at === row.later?.second.at ? row.id : [])));
-    return laneStates(history, lanes, rows.map((row) => (split.has(row.id) ? row.at : (row.later?.second.at ?? row.at))));
+    return laneStates(
+      history,
+      lanes,
+      rows.map((row) => (split.has(row.id) ? row.at : (row.later?.second.at ?? row.at))),
+    );
   }, [history, lanes, rows]);
   const [toggled, setToggled] = useState<Record<string, boolean>>({});
   const box = useRef<HTMLDivElement>(null);
@@ -40,7 +45,10 @@ export function Diagram({ history, rows, isGuilty, followed, selected, choose }:
 
   const isFollowed = (row: Row): boolean => row.events.includes(followed);
   const stretches = fold(rows, (row) => row.kind === "fault" || isGuilty(row), isFollowed);
-  const tabStop = Math.max(0, rows.findIndex(({ id }) => id === selected));
+  const tabStop = Math.max(
+    0,
+    rows.findIndex(({ id }) => id === selected),
+  );
   const drawRow = (place: number): VNode => {
     const row = rows[place] as Row;
     const marks = { guilty: isGuilty(row), followed: isFollowed(row), selected: row.id === selected, idle: row.idle };
@@ -112,12 +120,24 @@ export function Diagram({ history, rows, isGuilty, followed, selected, choose }:
         </ol>
       </div>
       <p class="key muted">
-        <span><i class="key-request" /> request</span>
-        <span><i class="key-reply" /> reply</span>
-        <span><b>✕</b> stopped on the way</span>
-        <span><i class="key-transaction" /> in a transaction</span>
-        <span><i class="key-down" /> dead or frozen</span>
-        <span><b class="key-followed">●</b> the followed event</span>
+        <span>
+          <i class="key-request" /> request
+        </span>
+        <span>
+          <i class="key-reply" /> reply
+        </span>
+        <span>
+          <b>✕</b> stopped on the way
+        </span>
+        <span>
+          <i class="key-transaction" /> in a transaction
+        </span>
+        <span>
+          <i class="key-down" /> dead or frozen
+        </span>
+        <span>
+          <b class="key-followed">●</b> the followed event
+        </span>
       </p>
     </div>
   );

@@ -22,18 +22,25 @@ export function Lifelines({ before, after }: { before: LaneState[] | undefined; 
   );
 }
 
-function ArrowLine({ arrow, from, to, role }: { arrow: Arrow; from: number; to: number; role: string }): VNode {
+function ArrowLine({ arrow, from, to, half }: { arrow: Arrow; from: number; to: number; half: string }): VNode {
   const end = arrow.stopped ? from + (to - from) * 0.6 : to;
   return (
     <i
-      class={`arrow ${role} ${classes({ leftward: to < from, stopped: arrow.stopped })}`}
+      class={`arrow ${half} ${classes({ leftward: to < from, stopped: arrow.stopped })}`}
       style={{ left: `${Math.min(from, end)}%`, width: `${Math.abs(end - from)}%` }}
     />
   );
 }
 
 export function RowDrawing({ row, lanes }: { row: Row; lanes: Lane[] }): VNode {
-  const xOf = (lane: string | undefined): number => laneX(Math.max(0, lanes.findIndex(({ id }) => id === lane)), lanes.length);
+  const xOf = (lane: string | undefined): number =>
+    laneX(
+      Math.max(
+        0,
+        lanes.findIndex(({ id }) => id === lane),
+      ),
+      lanes.length,
+    );
   const [from, to] = [xOf(row.from), xOf(row.to)];
   const { request, reply, text } = row;
   if (text !== undefined) {
@@ -51,9 +58,11 @@ export function RowDrawing({ row, lanes }: { row: Row; lanes: Lane[] }): VNode {
   const outcome = request?.stopped ? "never sent" : reply?.label;
   return (
     <>
-      {request && <ArrowLine arrow={request} from={from} to={to} role="request" />}
-      {reply && <ArrowLine arrow={reply} from={to} to={from} role="reply" />}
-      <span class="unseen">{request ? `${title(row.from)} to ${title(row.to)}: ` : `${title(row.to)} to ${title(row.from)}: `}</span>
+      {request && <ArrowLine arrow={request} from={from} to={to} half="request" />}
+      {reply && <ArrowLine arrow={reply} from={to} to={from} half="reply" />}
+      <span class="unseen">
+        {request ? `${title(row.from)} to ${title(row.to)}: ` : `${title(row.to)} to ${title(row.from)}: `}
+      </span>
       <span class="label" style={{ left: `${Math.min(from, to)}%` }}>
         {request && <span class="said">{request.label}</span>}
         {outcome && (

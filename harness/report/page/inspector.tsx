@@ -85,7 +85,7 @@ export function Inspector({ history, row, guilty, link, followed, follow }: Prop
             : `${fault ? "Fault" : "At"} ${fault ? `at ${time(fault.at)}` : time(row.at)}`}{" "}
           {guilty && <Badge tone="fail">guilty</Badge>}
         </span>
-        <a href={link}>link</a>
+        <a href={link}>link to this</a>
       </h4>
       {step ? <StepDetail step={step} /> : <p>{fault?.says ?? row.text ?? row.request?.label}</p>}
       {fault && (
@@ -101,7 +101,12 @@ export function Inspector({ history, row, guilty, link, followed, follow }: Prop
         <p class="chips">
           <span class="muted">Follow</span>
           {events.slice(0, EVENTS_SHOWN).map((ref) => (
-            <button key={ref} type="button" aria-pressed={ref === followed} onClick={() => follow(history.events[ref]?.id ?? "")}>
+            <button
+              key={ref}
+              type="button"
+              aria-pressed={ref === followed}
+              onClick={() => follow(history.events[ref]?.id ?? "")}
+            >
               {history.events[ref]?.label}
             </button>
           ))}

@@ -6,7 +6,9 @@ export function moveFocus(event: KeyboardEvent, item: string, row: string): HTML
   const from = (event.target as HTMLElement).closest<HTMLElement>(item);
   if (!from || event.altKey || event.ctrlKey || event.metaKey) return undefined;
   const widget = event.currentTarget as HTMLElement;
-  const itemsIn = (parent: Element | undefined): HTMLElement[] => [...(parent?.querySelectorAll<HTMLElement>(item) ?? [])];
+  const itemsIn = (parent: Element | undefined): HTMLElement[] => [
+    ...(parent?.querySelectorAll<HTMLElement>(item) ?? []),
+  ];
   const along = (by: number): HTMLElement | undefined => itemsIn(widget)[itemsIn(widget).indexOf(from) + by];
   const across = (by: number): HTMLElement | undefined => {
     const rows = [...widget.querySelectorAll(row)];

@@ -91,6 +91,8 @@ export function laneStates(history: Excerpt, lanes: Lane[], moments: Moment[]): 
       depths.set(next.key, (depths.get(next.key) ?? 0) + next.by);
       changes.pop();
     }
-    return lanes.map(({ id }) => (["down", "transaction"] as const).find((state) => depths.get(`${state} ${id}`)) ?? "idle");
+    return lanes.map(
+      ({ id }) => (["down", "transaction"] as const).find((state) => depths.get(`${state} ${id}`)) ?? "idle",
+    );
   });
 }

@@ -26,7 +26,8 @@ export function sectionsOf(results: Results): [id: string, title: string][] {
 function gist(results: Results): string {
   const { command, verdict, findings, resolved } = results;
   if (command !== "check") return `${runTally(results)}.`;
-  if (findings.some(({ status }) => status !== "new") || resolved.length > 0) return `Findings: ${findingTally(results)}.`;
+  if (findings.some(({ status }) => status !== "new") || resolved.length > 0)
+    return `Findings: ${findingTally(results)}.`;
   if (findings.length > 0) return `${plural(findings.length, "finding")} in ${plural(results.runs.length, "run")}.`;
   return verdict === "pass" ? `No violation in ${plural(results.runs.length, "run")}.` : `${runTally(results)}.`;
 }

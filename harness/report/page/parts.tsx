@@ -74,7 +74,9 @@ export function Command({ text }: { text: string }): VNode {
 /** Pairs of a name and a value. Those with no value are left out. */
 export function Pairs({ of }: { of: [name: string, value: ComponentChildren][] }): VNode {
   const given = of.filter(([, value]) => value || value === 0);
-  return <dl class="pairs">{given.map(([name, value]) => [<dt key="name">{name}</dt>, <dd key="value">{value}</dd>])}</dl>;
+  return (
+    <dl class="pairs">{given.map(([name, value]) => [<dt key="name">{name}</dt>, <dd key="value">{value}</dd>])}</dl>
+  );
 }
 
 export function Measurements({ of }: { of: Measurement[] }): VNode | null {

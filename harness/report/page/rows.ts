@@ -56,7 +56,15 @@ function stepRow(history: Excerpt, step: KeptStep, place: number): Row {
     idle: step.idle ? 1 : 0,
     later:
       reply && at !== undefined && !step.idle
-        ? { first: { reply: undefined }, second: { at, kind: "reply", request: undefined, reply: { ...reply, label: `${reply.label || "reply"} · ${label}` } } }
+        ? {
+            first: { reply: undefined },
+            second: {
+              at,
+              kind: "reply",
+              request: undefined,
+              reply: { ...reply, label: `${reply.label || "reply"} · ${label}` },
+            },
+          }
         : undefined,
   };
 }
@@ -68,7 +76,9 @@ function transactionRows(history: Excerpt): Row[] {
     if (by !== "writer") {
       // Its steps are in the diagram already. This adds what came of them.
       const text = `${{ committed: "committed", "rolled-back": "rolled back", open: "in doubt:" }[outcome]} ${staged}`;
-      return [{ ...base, at: ended ?? began, from: serviceLane("postgres"), text: error ? `${text} (${error})` : text }];
+      return [
+        { ...base, at: ended ?? began, from: serviceLane("postgres"), text: error ? `${text} (${error})` : text },
+      ];
     }
     const row = { ...base, at: began, from: actorLane(by), to: serviceLane("postgres") };
     const opening = { request: { label: `BEGIN, stage ${staged}` } };
@@ -108,7 +118,10 @@ function endRows(history: Excerpt): Row[] {
   const { drain, sinks, whole } = history;
   const readBacks = whole.pictures.map(({ sink, totals }, place): Row => {
     const { missing = 0, ...found } = totals;
-    const sends = plural(Object.values(found).reduce((sum, count) => sum + count, 0), "send");
+    const sends = plural(
+      Object.values(found).reduce((sum, count) => sum + count, 0),
+      "send",
+    );
     const odd = (["repeat", "late", "phantom", "altered"] as const).flatMap((mark) =>
       found[mark] ? `${found[mark]} ${mark === "repeat" ? "repeated" : mark}` : [],
     );

@@ -8,7 +8,15 @@ import { hrefOf } from "./route.js";
 
 function searchText(run: RunResult): string {
   const violations = run.violations.flatMap(({ kind, cause }) => [kind, cause]);
-  return [run.scenario, run.claim, run.cell?.point, run.cell?.fault, ...violations, ...problemsOf(run), ...(run.exposes ?? [])]
+  return [
+    run.scenario,
+    run.claim,
+    run.cell?.point,
+    run.cell?.fault,
+    ...violations,
+    ...problemsOf(run),
+    ...(run.exposes ?? []),
+  ]
     .join(" ")
     .toLowerCase();
 }
@@ -23,13 +31,12 @@ function RunItem({ run }: { run: RunResult }): VNode {
           <Badge tone={outcome}>{OUTCOME_WORDS[outcome]}</Badge>
         </span>
         <span>
-          <strong>{run.scenario}</strong> {outcome === "expected" && <span class="toned small">{expectation(run)}</span>}
+          <strong>{run.scenario}</strong>{" "}
+          {outcome === "expected" && <span class="toned small">{expectation(run)}</span>}
           {says && <span class="says muted">{says}</span>}
         </span>
-        <span class="muted small counts">
-          {sendCounts(run)}
-          <span class="says">{seconds(run.durationMs)}</span>
-        </span>
+        <span class="muted small counts">{sendCounts(run)}</span>
+        <span class="muted small counts">{seconds(run.durationMs)}</span>
       </a>
     </li>
   );

@@ -83,7 +83,11 @@ function Pictures({ run, detail, route, amend }: { run: string; detail: RunDetai
   return (
     <>
       <Sends history={history} followed={route.event} follow={follow} />
-      <Section id="sequence" title="Sequence" note="Time runs downward. Select a step or an event; the arrow keys work too.">
+      <Section
+        id="sequence"
+        title="Sequence"
+        note="Time runs downward. Select a step or an event; the arrow keys work too."
+      >
         <div class="card">
           <Trace run={run} history={history} violations={violations} selection={route} select={select} />
         </div>
@@ -104,13 +108,7 @@ export function RunPage({ results, folder, route, amend }: PageData & Routed): V
   const run = results.runs[place];
   const detail = useDetail(place);
   const heading = useRef<HTMLHeadingElement>(null);
-  useLayoutEffect(() => {
-    // Keyboard users go on from the top of the run, and return to the link that opened it.
-    heading.current?.focus({ preventScroll: true });
-    const link = `a[href="${hrefOf({ run: route.run })}"]`;
-    const opener = document.querySelector<HTMLElement>(link);
-    return () => queueMicrotask(() => opener?.focus({ preventScroll: true }));
-  }, [route.run]);
+  useLayoutEffect(() => heading.current?.focus({ preventScroll: true }), []);
   const back = (
     <p class="back">
       <a href={hrefOf({})}>← Overview</a>
@@ -118,7 +116,12 @@ export function RunPage({ results, folder, route, amend }: PageData & Routed): V
   );
   if (!run) return <div>{[back, `This report has no run named “${route.run}”.`]}</div>;
   const outcome = outcomeOf(run);
-  const about = [`${run.mode} mode`, `seed ${run.seed}`, run.cases && plural(run.cases, "case"), seconds(run.durationMs)];
+  const about = [
+    `${run.mode} mode`,
+    `seed ${run.seed}`,
+    run.cases && plural(run.cases, "case"),
+    seconds(run.durationMs),
+  ];
   return (
     <div class="run">
       {back}

@@ -120,7 +120,10 @@ export function Sends(props: Props): VNode | null {
   const { pictures } = props.history.whole;
   if (pictures.length === 0) return null;
   return (
-    <Section title="Sends" note="Each aggregate's versions, in the order that the broker holds them. Select one to follow it.">
+    <Section
+      title="Sends"
+      note="Each aggregate's versions, in the order that the broker holds them. Select one to follow it."
+    >
       {pictures.map((picture) => (
         <Picture key={picture.sink} picture={picture} {...props} />
       ))}

@@ -42,11 +42,19 @@ export function Trace({ run, history, violations, selection, select }: Props): V
     <div class="trace">
       {(steps.length < whole.steps || events.length < whole.events) && (
         <p class="notice">
-          A long run: the diagram keeps {figure(steps.length)} of {figure(whole.steps)} steps and {figure(events.length)}{" "}
-          of {figure(whole.events)} events, round its faults and guilty steps. Counts and plots cover all of it.
+          A long run: the diagram keeps {figure(steps.length)} of {figure(whole.steps)} steps and{" "}
+          {figure(events.length)} of {figure(whole.events)} events, round its faults and guilty steps. Counts and plots
+          cover all of it.
         </p>
       )}
-      <Diagram history={history} rows={rows} isGuilty={isGuilty} followed={followed} selected={selected?.id} choose={choose} />
+      <Diagram
+        history={history}
+        rows={rows}
+        isGuilty={isGuilty}
+        followed={followed}
+        selected={selected?.id}
+        choose={choose}
+      />
       <aside class="inspector">
         {selected && (
           <Inspector

@@ -25,7 +25,8 @@ function describe(history: Excerpt, row: Row, event: EventRef): string {
     const end = { committed: "committed", "rolled-back": "rolled back", open: "never committed" }[outcome];
     return `Staged by ${actorTitle(history, by)}, and ${end}`;
   }
-  if (!step) return `Reached ${actorTitle(history, row.to?.replace("actor:", "") ?? "")} by ${row.request?.label.split(" ")[0]}`;
+  if (!step)
+    return `Reached ${actorTitle(history, row.to?.replace("actor:", "") ?? "")} by ${row.request?.label.split(" ")[0]}`;
   const what =
     step.operation !== "query"
       ? `${step.operation} to ${SERVICE_NAMES[step.service]}`
@@ -48,7 +49,9 @@ export function Trail({ history, rows, event, choose, follow }: Props): VNode | 
   const carrying = rows.filter((row) => row.events.includes(event));
   const unsent = history.whole.sendCounts.some((counts) => !counts[event]);
   const [from, to] = [carrying[0]?.at ?? 0, unsent ? Infinity : (carrying.at(-1)?.at ?? 0)];
-  const onTheWay = rows.filter((row) => row.events.includes(event) || (row.kind === "fault" && row.at > from && row.at < to));
+  const onTheWay = rows.filter(
+    (row) => row.events.includes(event) || (row.kind === "fault" && row.at > from && row.at < to),
+  );
   const stops = [...groupBy(onTheWay, ({ id }) => id).values()].flatMap(([row]) => row ?? []);
   return (
     <div class="trail">
@@ -78,7 +81,11 @@ export function Trail({ history, rows, event, choose, follow }: Props): VNode | 
               <strong>{count === 0 ? `Not in ${name}` : `${plural(count, "send")} in ${name}`}</strong>
               {own.map(([place, { partition, messageId, altered }]) => (
                 <div key={place} class="muted small">
-                  {[partition !== undefined && `partition ${partition}`, messageId ? `id ${messageId}` : "no message id", altered]
+                  {[
+                    partition !== undefined && `partition ${partition}`,
+                    messageId ? `id ${messageId}` : "no message id",
+                    altered,
+                  ]
                     .filter(Boolean)
                     .join(", ")}
                 </div>

@@ -48,7 +48,7 @@ test("the picture tells first sends from repeats, late sends, phantoms and losse
 test("a lost event stays in the backlog, and latency runs from commit to the first ack", () => {
   const [backlog, latency] = plotsOf(lossAfter(1).history);
   expect(backlog.points.map(([, value]) => value)).toEqual([0, 1, 0, 1]);
-  expect(latency.points).toEqual([[500, 1.75]]);
+  expect(latency.points).toEqual([[2250, 1.75]]);
 });
 
 test("thinning a series keeps its spike", () => {

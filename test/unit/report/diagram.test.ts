@@ -1,0 +1,57 @@
+import { expect, test } from "vitest";
+import { excerptOf } from "../../../harness/report/excerpt.js";
+import { fold } from "../../../harness/report/page/folds.js";
+import { laneStates, lanesOf } from "../../../harness/report/page/lanes.js";
+import { rowsOf } from "../../../harness/report/page/rows.js";
+import { failedRun, lossAfter, recorder, run } from "./samples.js";
+
+const excerpt = (history) => excerptOf(run("x"), history).history;
+
+test("a reply gets a row of its own only when something came between it and its request", () => {
+  const record = recorder();
+  const [first] = [1, 2, 3].map((aggregate) => record.stage(aggregate)).map(record.publish);
+  record.history.steps[first].delivered = record.history.steps[first + 1].delivered + 1;
+  const rows = rowsOf(excerpt(record.history)).filter((row) => row.step !== undefined);
+  expect(rows.map(({ id, request, reply }) => [id, Boolean(request), Boolean(reply)])).toEqual([
+    ["step-1", true, false],
+    ["step-2", true, true],
+    ["step-1", false, true],
+    ["step-3", true, true],
+  ]);
+});
+
+test("a request that was never sent and a reply that was withheld both stop short", () => {
+  const record = recorder();
+  record.step({ wrote: true, sent: undefined, answered: undefined, delivered: undefined });
+  record.step({ wrote: true, delivered: undefined });
+  const [unsent, withheld] = rowsOf(excerpt(record.history));
+  expect([unsent.request.stopped, unsent.reply]).toEqual([true, undefined]);
+  expect([withheld.request.stopped, withheld.reply.stopped]).toEqual([false, true]);
+});
+
+test("a lane shows a transaction until the relay is killed, and the relay as down until it starts again", () => {
+  const record = recorder();
+  const begin = record.step({ statement: "BEGIN", transaction: 1 });
+  record.kill(begin, "after");
+  const { at } = record.history.faults[0];
+  record.history.incidents.unshift({ at: at + 1, actor: "a", what: "disconnected", service: "postgres" });
+  const history = excerpt(record.history);
+  const states = laneStates(history, lanesOf(history), [0, at - 1, at, record.tick()]);
+  expect(states.map(([, relay]) => relay)).toEqual(["idle", "transaction", "down", "idle"]);
+});
+
+test("every step of a long run is drawn or counted in a gap, and folds hide no fault", () => {
+  const loss = lossAfter(2000, 2000);
+  const { history } = excerptOf(failedRun("long", {}, loss), loss.history);
+  const rows = rowsOf(history);
+  const leftOut = rows.filter(({ kind }) => kind === "gap").map(({ text }) => Number(text.replace(/\D/g, "")));
+  expect(leftOut.reduce((sum, count) => sum + count, history.steps.length)).toBe(loss.history.steps.length);
+  const stretches = fold(
+    rows,
+    ({ kind }) => kind === "fault",
+    () => false,
+  );
+  expect(stretches.reduce((sum, { from, to }) => sum + to - from, 0)).toBe(rows.length);
+  expect(stretches.length).toBeLessThan(40);
+  expect(stretches.filter(({ from, label }) => !label && rows[from].kind === "fault")).toHaveLength(1);
+});
