@@ -201,6 +201,8 @@ export interface History {
   drain?: Drain | undefined;
   /** Why this run cannot be trusted to pass, such as a point that was never reached. */
   doubts: string[];
+  /** Why nothing in this run can be judged at all, such as a kill that left the relay alive. */
+  spoiled?: string | undefined;
 }
 
 export function emptyHistory(mode: History["mode"], order: History["order"]): History {

@@ -12,10 +12,10 @@ export interface Expectation {
   /** The scenario passes when exactly these guarantees are violated. None by default. */
   violations?: Guarantee[];
   /** Whatever else must be true of the run. */
-  facts?: (history: History) => Fact[];
+  facts?: (history: History, plan: Plan) => Fact[];
 }
 
-/** What to run and what to expect of it. */
+/** What to run. */
 export interface Script {
   /** `lock-step` by default. */
   mode?: Plan["mode"];
@@ -25,8 +25,6 @@ export interface Script {
   order?: Plan["order"];
   timing?: Partial<Timing>;
   actions: Action[];
-  expect?: Expectation;
-  measure?: (history: History) => Measurement[];
 }
 
 interface Heading {
@@ -37,6 +35,8 @@ interface Heading {
   config: string | ConfigInput;
   /** A scenario with a tag runs only when it is named or its tag is asked for. */
   tag?: string;
+  expect?: Expectation;
+  measure?: (history: History) => Measurement[];
 }
 
 export interface Scenario extends Heading, Script {}

@@ -1,4 +1,5 @@
 import type { Config } from "./config.js";
+import type { History } from "./history.js";
 
 const SECRET_NAME = /pass|pwd|secret|token|credential|(api|private|access|signing)_?key/i;
 const HIDDEN = "***";
@@ -35,4 +36,23 @@ export function redactor(secrets: string[]): (text: string) => string {
       .reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text)
       .replace(/(:\/\/[^\s:/@]{0,100}:)[^\s@/]{1,200}@/g, `$1${HIDDEN}@`)
       .replace(/\b(password\s+)'[^']*'/gi, `$1'${HIDDEN}'`);
+}
+
+/** Rewrites, in place, every text in a history that a process or a service had a hand in. */
+export function redactHistory(history: History, redact: (text: string) => string): void {
+  const known = new Map<string, string>();
+  const repeated = (text: string): string => known.get(text) ?? known.set(text, redact(text)).get(text) ?? text;
+  for (const step of history.steps) {
+    step.statement = repeated(step.statement);
+    step.detail = redact(step.detail);
+    step.reply &&= repeated(step.reply);
+  }
+  for (const entry of history.output) entry.text = redact(entry.text);
+  for (const transaction of history.transactions) transaction.error &&= redact(transaction.error);
+  for (const { sends, unrecognised } of history.sinks) {
+    if (unrecognised) unrecognised.sample = redact(unrecognised.sample);
+    for (const send of sends) send.altered &&= redact(send.altered);
+  }
+  history.doubts = history.doubts.map(redact);
+  history.spoiled &&= redact(history.spoiled);
 }

@@ -40,8 +40,16 @@ async function* freePorts(): AsyncGenerator<number, undefined> {
 
 const ports = freePorts();
 
-/** A free loopback port for a server. None is handed out twice, here or in another running invocation. */
+const released: number[] = [];
+
+/** Lets `freePort` hand out a port again, once its server has gone. */
+export function releasePort(port: number): void {
+  released.push(port);
+}
+
+/** A free loopback port for a server. None is handed out twice at a time, here or in another running invocation. */
 export async function freePort(): Promise<number> {
+  for (let port = released.shift(); port !== undefined; port = released.shift()) if (await isFree(port)) return port;
   const { value } = await ports.next();
   if (value) return value;
   throw new ServiceError(`no port is free on ${LOOPBACK} between ${FIRST} and ${FIRST + BLOCK * BLOCKS}`);

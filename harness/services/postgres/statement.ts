@@ -20,5 +20,5 @@ export function normalise(sql: string): string {
 
 /** Whether a normalised statement, sent in a transaction, ends it with a commit. */
 export function isCommit(statement: string): boolean {
-  return /(^|; ?)(commit|end)( work| transaction)?$|^commit prepared\b/i.test(statement);
+  return /(^|; ?)(commit|end)( work| transaction)?$/i.test(statement);
 }

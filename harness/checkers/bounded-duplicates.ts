@@ -1,0 +1,51 @@
+import type { History } from "../model/history.js";
+import type { Kind } from "../model/kinds.js";
+import { labelOf } from "../model/reading.js";
+import { actorTitle, plural } from "../model/wording.js";
+import { type Checker, capitalised, type Evidence, faultClause } from "./checker.js";
+import { type Repeat, repeatsOf } from "./repeats.js";
+
+function reading(
+  history: History,
+  { previous, step, afterMark }: Repeat,
+): { kind?: Kind; cause: string; story: string } {
+  const [first, second] = [actorTitle(history, previous.actor), actorTitle(history, step.actor)];
+  if (history.drain?.outcome === "restless") {
+    return {
+      kind: "resends-for-ever",
+      cause: "resends-for-ever",
+      story: `${capitalised(second)} never stopped publishing it.`,
+    };
+  }
+  const fault = history.faults.findLast(({ at }) => at > (previous.sent ?? 0) && at < (step.sent ?? 0));
+  if (afterMark && fault) {
+    const story = `The relay had long finished with it when ${faultClause(history, fault)}, and yet ${second} published it again.`;
+    return { kind: "loses-position", cause: "resends-the-table", story };
+  }
+  if (first !== second) {
+    const story = `${capitalised(first)} and ${second} both published it, and no fault had interrupted either.`;
+    return { kind: "instances-repeat", cause: "instances-repeat", story };
+  }
+  return {
+    kind: "resends-for-ever",
+    cause: "repeats-with-no-fault",
+    story: `${capitalised(second)} published it again, though no fault had interrupted it.`,
+  };
+}
+
+export const boundedDuplicates: Checker = (history) => {
+  const repeats = repeatsOf(history);
+  // Repeats that never end are a violation even if each follows a failure.
+  const guilty = history.drain?.outcome === "restless" ? repeats : repeats.filter(({ explained }) => !explained);
+  return guilty.map((repeat): Evidence => {
+    const { event, sink, previous, step } = repeat;
+    const { kind, cause, story } = reading(history, repeat);
+    const explain: Evidence["explain"] = () => {
+      const copies = repeats.filter((other) => other.event === event && other.sink === sink).length + 1;
+      const message = `${labelOf(history, event)} was sent ${plural(copies, "time")}. ${story}`;
+      return { message, steps: [previous, step].map((one) => history.steps.indexOf(one)) };
+    };
+    // On a busy machine a lease or a client's timeout can run out with no fault of ours.
+    return { event, sink, kind, cause, explain, needsConfirming: true };
+  });
+};

@@ -1,0 +1,82 @@
+import type { EventRef, Fault, History } from "../model/history.js";
+import { groupBy } from "../model/reading.js";
+import type { Violation } from "../model/results.js";
+import { actorTitle, plural, SERVICE_NAMES } from "../model/wording.js";
+
+/** What a checker has against one event. */
+export interface Evidence extends Pick<Violation, "cause" | "kind" | "sink"> {
+  event: EventRef;
+  /** Worked out only for the first event of each cause. */
+  explain(): { message: string; steps?: number[]; faults?: number[]; others?: EventRef[] };
+  needsConfirming?: boolean;
+}
+
+/** Tests one guarantee on a finished history. A string says why it could not. */
+export type Checker = (history: History) => Evidence[] | string;
+
+const LISTED_EVENTS = 50;
+
+/** One violation for each sink and cause. */
+export function violationsOf(guarantee: Violation["guarantee"], evidence: Evidence[]): Violation[] {
+  return [...groupBy(evidence, ({ sink, cause }) => `${sink} ${cause}`).values()].flatMap((group) => {
+    const [first] = group;
+    if (!first) return [];
+    const { message, steps = [], faults = [], others = [] } = first.explain();
+    const events = [...new Set(group.map(({ event }) => event))];
+    const more = events.length > 1 ? ` The same goes for ${plural(events.length - 1, "more event")}.` : "";
+    return {
+      guarantee,
+      message: message + more,
+      kind: first.kind,
+      cause: first.cause,
+      sink: first.sink,
+      count: events.length,
+      events: [...new Set([first.event, ...others, ...events])].slice(0, LISTED_EVENTS),
+      steps: steps.filter((index) => index >= 0),
+      faults: faults.filter((index) => index >= 0),
+      needsConfirming: group.every(({ needsConfirming }) => needsConfirming),
+    };
+  });
+}
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** The faults to mention in an explanation, with their indexes. A hold only sets the scene for another. */
+export function mainFaults({ faults }: History): [number, Fault][] {
+  const main = [...faults.entries()].filter(([, { action }]) => action.do !== "hold");
+  return main.length > 0 ? main : [...faults.entries()];
+}
+
+/** A fault as a clause, such as "relay a was killed". */
+export function faultClause(history: History, { action, service }: Fault): string {
+  const who = "actor" in action ? actorTitle(history, action.actor) : "";
+  const where = service ? SERVICE_NAMES[service] : "the service";
+  switch (action.do) {
+    case "kill":
+      return `${who} was killed`;
+    case "terminate":
+      return `${who} got SIGTERM`;
+    case "freeze":
+      return `${who} was frozen`;
+    case "hold":
+      return `a step of ${who} was delayed`;
+    case "terminate-backend":
+      return `Postgres terminated ${who}'s backends`;
+    case "cut":
+      return `${who}'s connection to ${where} was cut`;
+    case "silence":
+      return `${who}'s connection to ${where} went silent`;
+    case "network":
+      return `${who}'s link to ${where} had a fault (${action.effect})`;
+    case "refuse":
+      return `${where} refused a publish`;
+    case "refuse-all":
+      return `${where} refused every publish for a while`;
+    case "unbind":
+      return "the binding was away";
+    case "crash":
+      return `${where} was killed and restarted`;
+  }
+}

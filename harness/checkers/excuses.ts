@@ -1,0 +1,112 @@
+import type { EventRef, Fault, History, Moment, Step } from "../model/history.js";
+import { groupBy } from "../model/reading.js";
+import { Holds } from "./holds.js";
+import { markedMoments } from "./marks.js";
+import { firstAfter } from "./search.js";
+
+const NEVER = Number.POSITIVE_INFINITY;
+
+/** A fault, as a span of time. */
+interface Cause {
+  /** An index into the history's faults. */
+  index: number;
+  actor: string | undefined;
+  from: Moment;
+  to: Moment;
+  /** It ends the process, and with it everything that the fault could still do. */
+  fatal: boolean;
+}
+
+function causeOf({ action, at, ended }: Fault, index: number): Cause {
+  const fatal = action.do === "kill" || action.do === "terminate";
+  return { index, actor: "actor" in action ? action.actor : undefined, from: at, to: ended ?? at, fatal };
+}
+
+/** Decides whether a fault accounts for an event's being published twice. */
+export class Excuses {
+  private readonly causes: Cause[];
+  private readonly marked: Moment[];
+  private readonly holds: Holds;
+  private readonly acks: Map<string, Step[]>;
+  private readonly marks: Map<string, Step[]>;
+  private readonly failures: Map<string, { at: Moment }[]>;
+  private readonly poisoned: Moment[];
+  private readonly spent = new Set<string>();
+  private readonly crashes: Moment[];
+
+  constructor(history: History) {
+    const { steps, incidents, events, faults } = history;
+    const bySent = (chosen: Step[]): Map<string, Step[]> =>
+      groupBy(
+        chosen.sort((a, b) => (a.sent ?? 0) - (b.sent ?? 0)),
+        ({ actor }) => actor,
+      );
+    const wrote = new Set(steps.filter((step) => step.wrote).map(({ transaction }) => transaction));
+    this.causes = faults.map(causeOf);
+    this.marked = markedMoments(history);
+    this.holds = new Holds(history);
+    this.acks = bySent(
+      steps.filter(({ operation, outcome, delivered }) => operation === "publish" && outcome === "ok" && delivered),
+    );
+    this.marks = bySent(
+      steps.filter(
+        (step) =>
+          (step.operation === "checkpoint" && step.sent) || (step.ends === "commit" && wrote.has(step.transaction)),
+      ),
+    );
+    const failed = steps.flatMap(({ actor, dropped, answered = 0, outcome, ends }) =>
+      dropped || outcome === "error" || ends === "rollback" ? [{ actor, at: dropped ?? answered }] : [],
+    );
+    const lost = incidents.filter(({ what }) => what === "disconnected" || what === "exited");
+    this.failures = groupBy(
+      [...failed, ...lost].sort((a, b) => a.at - b.at),
+      ({ actor }) => actor,
+    );
+    const isPoisoned = (step: Step): boolean =>
+      step.operation === "publish" && step.events.some((event) => events[event]?.poison);
+    this.poisoned = steps
+      .filter(isPoisoned)
+      .flatMap(({ sent }) => sent ?? [])
+      .sort((a, b) => a - b);
+    const streaming = incidents.some(({ what }) => what === "streaming");
+    this.crashes = faults
+      .filter(({ action }) => streaming && action.do === "crash" && action.service === "postgres")
+      .map(({ at }) => at);
+  }
+
+  /** What accounts for `next`, an attempt that follows `previous`: a fault's index, -1 for another cause, or nothing. */
+  find(event: EventRef, sink: string, previous: Step, next: Step): number | undefined {
+    const [after, before] = [previous.sent ?? 0, next.sent ?? 0];
+    // Postgres saves a slot's position only now and then, so a crash takes back what the relay had confirmed.
+    const marked = this.crashes.some((at) => at < before) ? NEVER : (this.marked[event] ?? NEVER);
+    const possible = this.causes.filter(({ from }) => from < before && from < marked);
+    const direct = possible.find(({ to, fatal, actor }) => to > after && (!fatal || actor === previous.actor));
+    if (direct) return direct.index;
+    const poison = firstAfter(this.poisoned, (at) => at, after - 1) ?? NEVER;
+    if ((poison < before && poison < marked) || this.holds.wasLong(event, previous, next)) return -1;
+    // A fault's effect can show later, such as when the relay next uses a link that was cut while idle.
+    const lingering = possible.filter(({ fatal, actor = previous.actor, to }) => {
+      const involved = actor === previous.actor || actor === next.actor;
+      return !fatal && involved && this.recoveredAt(actor, to) > after;
+    });
+    const failed = [previous.actor, next.actor].some(
+      (actor) => (firstAfter(this.failures.get(actor) ?? [], ({ at }) => at, after)?.at ?? NEVER) < before,
+    );
+    // A client's own timeout leaves no trace on the wire, so each fault excuses one repeat with no failure to show.
+    const cause = lingering.find(({ index }) => failed || !this.spent.has(`${index} ${event} ${sink}`));
+    if (cause && !failed) this.spent.add(`${cause.index} ${event} ${sink}`);
+    return cause?.index;
+  }
+
+  /** Whether the event had been marked when `step` was sent on. */
+  wasMarked(event: EventRef, step: Step): boolean {
+    return (this.marked[event] ?? NEVER) < (step.sent ?? 0);
+  }
+
+  /** When the actor next published and marked something. */
+  private recoveredAt(actor: string, since: Moment): Moment {
+    const sent = (step: Step): Moment => step.sent ?? 0;
+    const ack = firstAfter(this.acks.get(actor) ?? [], sent, since);
+    return firstAfter(this.marks.get(actor) ?? [], sent, ack?.delivered ?? NEVER)?.sent ?? NEVER;
+  }
+}

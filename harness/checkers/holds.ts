@@ -1,0 +1,57 @@
+import type { EventRef, History, Moment, Step } from "../model/history.js";
+import { groupBy } from "../model/reading.js";
+import { indexAfter } from "./search.js";
+
+/** Held for this long, a relay may rightly take a lease for expired or a reply for lost. */
+const LONG_US = 250_000;
+/** Passing through a gate takes some time even when nothing is held. */
+const NEGLIGIBLE_US = 1000;
+
+interface Span {
+  from: Moment;
+  to: Moment;
+  /** The length of all earlier spans. */
+  before: number;
+}
+
+function spansOf(steps: Step[]): Span[] {
+  const waits = steps
+    .flatMap(({ offered, sent, answered, delivered, dropped }) => [
+      { from: offered, to: sent ?? dropped ?? offered },
+      { from: answered ?? 0, to: answered === undefined ? 0 : (delivered ?? dropped ?? answered) },
+    ])
+    .filter(({ from, to }) => to - from > NEGLIGIBLE_US)
+    .sort((a, b) => a.from - b.from);
+  const spans: Span[] = [];
+  for (const { from, to } of waits) {
+    const last = spans.at(-1);
+    if (last && from <= last.to) last.to = Math.max(last.to, to);
+    else spans.push({ from, to, before: last ? last.before + last.to - last.from : 0 });
+  }
+  return spans;
+}
+
+/** How long the gates kept each actor waiting. A long hold is a fault like any other. */
+export class Holds {
+  private readonly spans = new Map<string, Span[]>();
+  private readonly firstClaims = new Map<EventRef, Moment>();
+
+  constructor({ steps }: History) {
+    for (const [actor, own] of groupBy(steps, (step) => step.actor)) this.spans.set(actor, spansOf(own));
+    for (const { claimed, answered = 0 } of steps.toReversed())
+      for (const event of claimed) this.firstClaims.set(event, answered);
+  }
+
+  /** Whether either relay was held for long between the event's first claim and its second attempt. */
+  wasLong(event: EventRef, previous: Step, next: Step): boolean {
+    const from = Math.min(this.firstClaims.get(event) ?? previous.offered, previous.offered);
+    const heldFor = (actor: string): number => this.heldBy(actor, next.offered) - this.heldBy(actor, from);
+    return heldFor(previous.actor) >= LONG_US || heldFor(next.actor) >= LONG_US;
+  }
+
+  private heldBy(actor: string, moment: Moment): number {
+    const spans = this.spans.get(actor) ?? [];
+    const span = spans[indexAfter(spans, ({ from }) => from, moment) - 1];
+    return span ? span.before + Math.min(moment, span.to) - span.from : 0;
+  }
+}

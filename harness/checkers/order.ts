@@ -1,0 +1,102 @@
+import type { EventRef, History, Send, Sink, Step } from "../model/history.js";
+import type { Kind } from "../model/kinds.js";
+import { groupBy, labelOf, owedEvents, publishesByEvent } from "../model/reading.js";
+import { actorTitle } from "../model/wording.js";
+import { type Checker, capitalised, type Evidence, faultClause, mainFaults } from "./checker.js";
+import { isAttempt } from "./trails.js";
+
+/** Each aggregate's sends, in the broker's order. An aggregate's events are numbered in the order of their versions. */
+function byAggregate(history: History, { sends }: Sink): Send[][] {
+  const owed = new Set(owedEvents(history));
+  return [
+    ...groupBy(
+      sends.filter(({ event }) => owed.has(event)),
+      ({ event }) => history.events[event]?.aggregate,
+    ).values(),
+  ];
+}
+
+/** The sends that came after a newer version, each with the newest one so far. */
+function* overtaken(sends: Send[]): Generator<{ send: Send; by: EventRef; repeat: boolean }> {
+  const seen = new Set<EventRef>();
+  let newest = -1;
+  for (const send of sends) {
+    if (send.event < newest) yield { send, by: newest, repeat: seen.has(send.event) };
+    seen.add(send.event);
+    newest = Math.max(newest, send.event);
+  }
+}
+
+/** Repeats that came after a newer version. They are allowed, and reported. */
+export function staleRepeats(history: History, sink: Sink): number {
+  const streams = byAggregate(history, sink).flatMap((sends) => [
+    ...groupBy(sends, ({ partition }) => partition).values(),
+  ]);
+  return streams.flatMap((sends) => [...overtaken(sends)]).filter(({ repeat }) => repeat).length;
+}
+
+function reading(history: History, late: Step | undefined, early: Step | undefined, retried: boolean): [Kind, string] {
+  const fault = mainFaults(history).findLast(([, { at }]) => at < (early?.sent ?? 0))?.[1];
+  const after = fault ? ` after ${faultClause(history, fault)}` : "";
+  const [slow, fast] = [late, early].map((step) => actorTitle(history, step?.actor ?? "relay"));
+  if (slow !== fast && !retried) {
+    const story = `${capitalised(fast ?? "")} published the newer one while ${slow} had the older${after}.`;
+    return [fault?.action.do === "freeze" ? "stale-leader" : "splits-aggregate", story];
+  }
+  if (fault?.action.do === "freeze") return ["stale-leader", `The newer one went out first${after}.`];
+  if (fault?.action.do === "silence" && fault.service === "postgres") {
+    return [
+      "splits-aggregate",
+      `${capitalised(fast ?? "")} skipped the older one, which its old session still had locked${after}.`,
+    ];
+  }
+  if (retried || fault)
+    return [
+      "retry-overtaken",
+      `${capitalised(fast ?? "")} went on to the newer one${after}, and retried the older later.`,
+    ];
+  return ["wrong-key", `${capitalised(fast ?? "")} published them in that order, with no fault.`];
+}
+
+function checkSink(history: History, sink: Sink): Evidence[] {
+  const publishes = publishesByEvent(history, sink.name);
+  const attempt = (event: EventRef): number =>
+    publishes[event]?.find((index) => isAttempt(history.steps[index] as Step, event)) ?? -1;
+  const evidence = (event: EventRef, other: EventRef, kind: Kind, cause: string, message: string): Evidence => ({
+    event,
+    sink: sink.name,
+    kind,
+    cause,
+    explain: () => ({
+      message,
+      others: [other],
+      steps: [attempt(other), attempt(event)],
+      faults: mainFaults(history).map(([index]) => index),
+    }),
+  });
+  const label = (event: EventRef): string => labelOf(history, event);
+  return byAggregate(history, sink).flatMap((sends) => {
+    const [first, last] = [sends[0], sends.at(-1)];
+    const stray = sends.find(({ partition }) => partition !== first?.partition);
+    if (first && stray) {
+      const message = `${label(first.event)} is in partition ${first.partition} and ${label(stray.event)} in partition ${stray.partition}, so nothing keeps them in order.`;
+      return [evidence(stray.event, first.event, "wrong-key", "split-over-partitions", message)];
+    }
+    const where = first?.partition === undefined ? "" : `, in partition ${first.partition}`;
+    return [...overtaken(sends)].flatMap(({ send, by, repeat }) => {
+      const { event } = send;
+      if (repeat) {
+        const message = `A repeat of ${label(event)} came after ${label(by)} and is the aggregate's last send${where}.`;
+        return history.order === "latest-last" && send === last
+          ? [evidence(event, by, "stale-leader", "ends-on-a-stale-repeat", message)]
+          : [];
+      }
+      const retried = attempt(event) !== publishes[event]?.[0];
+      const [kind, story] = reading(history, history.steps[attempt(event)], history.steps[attempt(by)], retried);
+      return [evidence(event, by, kind, kind, `${label(event)} arrived after ${label(by)}${where}. ${story}`)];
+    });
+  });
+}
+
+export const order: Checker = (history) =>
+  history.order === "none" ? "the config promises no order" : history.sinks.flatMap((sink) => checkSink(history, sink));

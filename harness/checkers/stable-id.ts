@@ -1,0 +1,58 @@
+import type { History, Send } from "../model/history.js";
+import { groupBy, labelOf, publishesByEvent } from "../model/reading.js";
+import { shorten } from "../model/wording.js";
+import type { Checker, Evidence } from "./checker.js";
+
+const shown = (id: string | undefined): string => (id === undefined ? "none" : `"${shorten(id, 60)}"`);
+
+/** In each group of sends, the first and one that differs from it. */
+function disagreements(groups: Iterable<Send[]>, keyOf: (send: Send) => unknown): [Send, Send][] {
+  return [...groups].flatMap(([first, ...rest]): [Send, Send][] => {
+    const other = first && rest.find((send) => keyOf(send) !== keyOf(first));
+    return first && other ? [[first, other]] : [];
+  });
+}
+
+function evidence(
+  history: History,
+  sink: string,
+  cause: string,
+  [first, other]: [Send, Send],
+  message: string,
+): Evidence {
+  const steps = (): number[] => {
+    const publishes = publishesByEvent(history, sink);
+    return [...new Set([first.event, other.event])].flatMap((event) => publishes[event]?.slice(0, 2) ?? []);
+  };
+  return {
+    event: first.event,
+    sink,
+    kind: "unstable-id",
+    cause,
+    explain: () => ({ message, steps: steps(), others: [other.event] }),
+  };
+}
+
+export const stableId: Checker = (history) => {
+  const sinks = history.sinks.filter(({ sends }) => sends.some(({ messageId }) => messageId !== undefined));
+  if (sinks.length === 0)
+    return "no message has an AMQP messageId or a Kafka `id` header; a sink's `messageId` says where else to look";
+  return sinks.flatMap(({ name, sends }) => {
+    const named = sends.filter(({ messageId }) => messageId !== undefined);
+    const changing = disagreements(groupBy(sends, ({ event }) => event).values(), ({ messageId }) => messageId).map(
+      (pair) => {
+        const ids = pair.map(({ messageId }) => shown(messageId)).join(", then ");
+        const message = `${labelOf(history, pair[0].event)} was repeated under another message id (${ids}), so no consumer can tell that it is a repeat.`;
+        return evidence(history, name, "unstable-id", pair, message);
+      },
+    );
+    const shared = disagreements(groupBy(named, ({ messageId }) => messageId).values(), ({ event }) => event).map(
+      (pair) => {
+        const labels = pair.map(({ event }) => labelOf(history, event)).join(" and ");
+        const message = `${labels} share the message id ${shown(pair[0].messageId)}, so a consumer would drop one as a repeat.`;
+        return evidence(history, name, "shared-id", pair, message);
+      },
+    );
+    return [...changing, ...shared];
+  });
+};

@@ -1,0 +1,37 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { ProcessConfig } from "../model/config.js";
+import { fill, fillAll, type Values } from "../model/placeholders.js";
+import { type ProcessTree, spawnTree } from "../system/process.js";
+
+/** All that a process inherits. Anything else, such as a developer's DATABASE_URL, could lead it to a real database. */
+const INHERITED = ["PATH", "HOME", "LANG", "TMPDIR", "JAVA_HOME"];
+
+export interface Launch {
+  spec: Pick<ProcessConfig, "command" | "env"> & Partial<ProcessConfig>;
+  folder: string;
+  values: Values;
+  /** Overrides the config's. */
+  env?: Record<string, string> | undefined;
+  stdin?: boolean;
+  onOutput?: (text: string) => void;
+}
+
+/** Starts one of the user's processes, after writing its generated files. */
+export async function launch({ spec, folder, values, env: extra, stdin, onOutput }: Launch): Promise<ProcessTree> {
+  const own = values["instance.dir"] ?? folder;
+  for (const [name, template] of Object.entries(spec.files ?? {})) {
+    await mkdir(dirname(join(own, name)), { recursive: true });
+    await writeFile(join(own, name), fill(template, values));
+  }
+  const command = spec.command?.map((part) => fill(part, values));
+  const env = fillAll({ ...spec.env, ...extra }, values);
+  const inherited = INHERITED.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
+  return spawnTree({
+    command: command ?? [],
+    cwd: folder,
+    env: { ...Object.fromEntries(inherited), ...env },
+    stdin,
+    onOutput,
+  });
+}

@@ -1,0 +1,94 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import type { ProcessConfig } from "../model/config.js";
+import type { Notice } from "../model/history.js";
+
+/** With nothing else to go by, a process that has done nothing new for this long has finished starting. */
+const NOTHING_NEW_MS = 1000;
+const LOG_WINDOW = 8192;
+
+/** The `readyStatement` of a relay that reads a replication stream. */
+export const STREAMING = "streaming";
+
+export interface Signs {
+  conditions: ProcessConfig["ready"];
+  /** What the baseline showed a started relay to do. */
+  statement: string | undefined;
+  /** A port on which the process must accept connections. */
+  port: number | undefined;
+  /** The process shows nothing until it is asked to stage. */
+  passive: boolean;
+  querySucceeds(sql: string): Promise<boolean>;
+}
+
+async function accepts(port: number): Promise<boolean> {
+  const socket = connect(port, "127.0.0.1");
+  try {
+    await once(socket, "connect");
+    return true;
+  } finally {
+    socket.destroy();
+  }
+}
+
+async function answers(url: string): Promise<boolean> {
+  const response = await fetch(url, { signal: AbortSignal.timeout(2000), redirect: "manual" });
+  await response.body?.cancel();
+  return response.ok;
+}
+
+/** Decides when one life of a process is ready, from the config's conditions or else from its traffic. */
+export class Readiness {
+  connected = false;
+  private readonly seen = new Set<string>();
+  private lastNews = performance.now();
+  private recentOutput = "";
+  private log: RegExp | undefined;
+  private readonly probes: (() => Promise<boolean>)[] = [];
+  private told: boolean;
+
+  constructor(private readonly signs: Signs) {
+    const { log, http, sql } = signs.conditions;
+    const { port } = signs;
+    this.log = log === undefined ? undefined : new RegExp(log, "m");
+    if (port !== undefined) this.probes.push(() => accepts(port));
+    if (http !== undefined) this.probes.push(() => answers(http));
+    if (sql !== undefined) this.probes.push(() => signs.querySucceeds(sql));
+    this.told = signs.passive || (log ?? http ?? sql) !== undefined;
+  }
+
+  noteOutput(text: string): void {
+    if (!this.log) return;
+    const window = this.recentOutput + text;
+    if (this.log.test(window)) this.log = undefined;
+    this.recentOutput = window.slice(-LOG_WINDOW);
+  }
+
+  noteConnection(): void {
+    if (!this.connected) this.lastNews = performance.now();
+    this.connected = true;
+  }
+
+  /** A statement that got its reply, or a notice. */
+  note(news: string | Notice): void {
+    this.told ||= news === this.signs.statement || news === STREAMING || news === "subscribed";
+    if (!this.seen.has(news)) this.lastNews = performance.now();
+    this.seen.add(news);
+  }
+
+  /** `held` are the statements that wait at the gate: a process cannot show news while it waits for them. */
+  async check(held: string[]): Promise<boolean> {
+    if (held.some((statement) => !this.seen.has(statement))) this.lastNews = performance.now();
+    while (await this.probes[0]?.().catch(() => false)) {
+      this.probes.shift();
+      this.lastNews = performance.now();
+    }
+    const quiet =
+      (this.connected || this.signs.port !== undefined) && performance.now() - this.lastNews >= NOTHING_NEW_MS;
+    return this.probes.length === 0 && !this.log && (this.told || quiet);
+  }
+
+  get probing(): boolean {
+    return this.probes.length > 0;
+  }
+}

@@ -1,0 +1,86 @@
+import { request } from "node:http";
+import { excerpt } from "../gate/wire.js";
+import type { Config } from "../model/config.js";
+import { messageOf } from "../model/errors.js";
+import { fill, fillAll, mentions, type Values } from "../model/placeholders.js";
+import { describeExit, type ProcessTree } from "../system/process.js";
+import type { Actor } from "./actor.js";
+
+/** Asks an application to stage one transaction. Resolves to what it answered, if that was not success. */
+export type Ask = (actor: Actor, events: Values[]) => Promise<string | undefined>;
+
+type Http = NonNullable<Config["stage"]["http"]>;
+
+function overHttp({ url, method, headers, body }: Http): Ask {
+  return (actor, [event = {}]) =>
+    new Promise((resolve) => {
+      const values = { ...actor.values, ...event };
+      const inUrl = Object.entries(event).map(([name, value]) => [name, encodeURIComponent(value)]);
+      const target = fill(url, { ...actor.values, ...Object.fromEntries(inUrl) });
+      // A kept connection may belong to a process that has since been killed.
+      const outgoing = request(target, { method, headers: fillAll(headers, values), agent: false }, (response) => {
+        const status = response.statusCode ?? 0;
+        let start: Buffer | undefined;
+        response.on("data", (chunk) => {
+          start ??= chunk;
+        });
+        response.on("close", () => resolve(status < 300 ? undefined : `HTTP ${status} ${start ? excerpt(start) : ""}`));
+      });
+      outgoing.on("error", (error) => resolve(messageOf(error))).end(body && fill(body, values));
+    });
+}
+
+const oncePerEvent: Ask = async (actor, [event]) => {
+  const exit = await (await actor.spawn(event)).exited;
+  return exit.code === 0 ? undefined : `it ${describeExit(exit)}`;
+};
+
+interface Session {
+  tree: ProcessTree;
+  gone: boolean;
+  answer?: ((error: string | undefined) => void) | undefined;
+}
+
+/** One process serves one transaction at a time. A second is started while the first has its COMMIT held. */
+function overStdin(): Ask {
+  const free: Session[] = [];
+  const open = async (actor: Actor): Promise<Session> => {
+    let unfinished = "";
+    const onOutput = (text: string): void => {
+      const lines = (unfinished + text).split("\n");
+      unfinished = lines.pop()?.slice(-1000) ?? "";
+      for (const line of lines)
+        if (/^(staged\s*$|failed)/.test(line)) session.answer?.(line[0] === "s" ? undefined : line);
+    };
+    const session: Session = { tree: await actor.spawn({}, { stdin: true, onOutput }), gone: false };
+    session.tree.exited.then((exit) => {
+      session.gone = true;
+      session.answer?.(`it ${describeExit(exit)}`);
+    });
+    return session;
+  };
+  return async (actor, values) => {
+    while (free.at(-1)?.gone) free.pop();
+    const session = free.pop() ?? (await open(actor));
+    const events = values.map((event) => ({
+      id: event["event.id"],
+      aggregate: event["event.aggregate"],
+      version: Number(event["event.version"]),
+      payload: event["event.payload"],
+    }));
+    const error = await new Promise<string | undefined>((resolve) => {
+      session.answer = resolve;
+      session.tree.stdin?.write(`${JSON.stringify({ events })}\n`);
+    });
+    free.push(session);
+    return error;
+  };
+}
+
+export function readsStdin(stage: Config["stage"]): boolean {
+  return stage.command !== undefined && !stage.http && !mentions(stage, "event.");
+}
+
+export function askerFor(stage: Config["stage"]): Ask {
+  return stage.http ? overHttp(stage.http) : readsStdin(stage) ? overStdin() : oncePerEvent;
+}

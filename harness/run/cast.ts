@@ -1,0 +1,125 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { Config, Service } from "../model/config.js";
+import { UsageError } from "../model/errors.js";
+import { LIMITS } from "../model/limits.js";
+import { mentions } from "../model/placeholders.js";
+import { relayName } from "../model/plan.js";
+import { seconds } from "../model/wording.js";
+import { PostgresWire } from "../services/postgres/wire.js";
+import { NetworkProxy } from "../services/toxiproxy/proxy.js";
+import { freePort, releasePort } from "../system/ports.js";
+import { type Scratch, scratchFolder } from "../system/scratch.js";
+import { Actor, type Casting } from "./actor.js";
+import type { Setting } from "./setting.js";
+
+export const APPLICATION = "app";
+/** A process that has exited this often is in a crash loop, and is waited for no longer. */
+const CRASH_LOOP = 4;
+
+function castingOf({ relay, stage, consumers }: Config, name: string): Casting {
+  const consumer = consumers.find((candidate) => candidate.name === name);
+  if (consumer) return { name, role: "consumer", spec: consumer };
+  if (name === APPLICATION && stage.command) {
+    return { name, role: "application", spec: stage, serves: !!stage.http, onDemand: !stage.http };
+  }
+  const isRelay = Array.from({ length: LIMITS.instances }, (_, index) => relayName(index)).includes(name);
+  if (relay && isRelay) return { name, role: "relay", spec: relay, serves: !!stage.http && !stage.command };
+  const known = [relay && "a, b, c…", stage.command && APPLICATION, ...consumers.map((one) => one.name)];
+  throw new UsageError(`the plan names "${name}", but this config's actors are: ${known.filter(Boolean).join(", ")}`);
+}
+
+/** Makes a run's actors, each behind a gate and proxies of its own, and waits for them. */
+export class Cast {
+  private scratch: Promise<Scratch> | undefined;
+
+  constructor(private readonly setting: Setting) {}
+
+  get all(): Actor[] {
+    return [...this.setting.traffic.actors.values()];
+  }
+
+  get relays(): Actor[] {
+    return this.all.filter(({ role }) => role === "relay");
+  }
+
+  async named(name: string): Promise<Actor> {
+    return this.setting.traffic.actors.get(name) ?? this.create(castingOf(this.setting.subject.config, name));
+  }
+
+  /** Whether there is no point in waiting any longer for the actor to be ready. */
+  isUp(actor: Actor, exitsBefore = 0): boolean {
+    const late = performance.now() - actor.startedMs > actor.casting.spec.ready.timeoutMs;
+    return actor.ready || !actor.running || actor.frozen || late || actor.exits - exitsBefore >= CRASH_LOOP;
+  }
+
+  /** Lets only this actor run, until it is ready and between two transactions. */
+  async bringUp(actor: Actor): Promise<void> {
+    const { scheduler, plan } = this.setting;
+    const { connectMs = Number.POSITIVE_INFINITY } = plan.timing;
+    const silent = (): boolean =>
+      actor.role === "relay" && actor.readiness?.connected === false && performance.now() - actor.startedMs > connectMs;
+    const { exits } = actor;
+    await scheduler.flow(
+      ({ link }) => link.actor === actor.name,
+      () => this.isUp(actor, exits) || silent(),
+    );
+    if (actor.ready) return scheduler.park([actor.name]);
+    if (!actor.running || actor.frozen || actor.exits > exits) return;
+    const waited = seconds(performance.now() - actor.startedMs);
+    throw actor.complaint(
+      actor.readiness?.connected
+        ? `did not meet its \`ready\` condition in ${waited}`
+        : `connected to none of the addresses that it was given in ${waited}. Check that it reads the variables in ` +
+            "its `env`; if it is only slow to start, give it a `ready` condition",
+    );
+  }
+
+  private async create(casting: Casting): Promise<Actor> {
+    const { subject, traffic, recorder, lease, database, brokers, sinks, defer } = this.setting;
+    const actor = new Actor(casting, this.setting);
+    const { gate, values } = actor;
+    traffic.actors.set(actor.name, actor);
+    recorder.history.actors.push({ name: actor.name, role: actor.role });
+    Object.assign(values, { "instance.name": actor.name, "config.dir": subject.folder });
+    if (casting.serves || mentions(casting.spec, "instance.port")) {
+      const port = await freePort();
+      defer(() => releasePort(port));
+      values["instance.port"] = `${port}`;
+    }
+    if (mentions(casting.spec, "instance.dir") || Object.keys(casting.spec.files).length > 0) {
+      values["instance.dir"] = await this.folder(recorder.history.actors.length);
+    }
+    const proxy = async (service: Service, upstream: string): Promise<NetworkProxy> => {
+      const made = await NetworkProxy.create(lease.toxiproxy, upstream);
+      defer(() => made.remove());
+      actor.proxies.set(service, made);
+      return made;
+    };
+    try {
+      const { address } = await proxy("postgres", lease.postgres.server.upstream);
+      Object.assign(
+        values,
+        database.values(await gate.listen("postgres", address, () => () => new PostgresWire(sinks))),
+      );
+      for (const [name, { host }] of lease.brokers) {
+        const broker = brokers.get(name);
+        const { address } = await proxy(name, host.server.upstream);
+        if (broker) Object.assign(values, broker.values(await gate.listen(name, address, broker.wires)));
+      }
+    } finally {
+      defer(() => actor.kill().finally(() => gate.close()));
+    }
+    return actor;
+  }
+
+  private async folder(number: number): Promise<string> {
+    this.scratch ??= scratchFolder("run").then((scratch) => {
+      this.setting.defer(() => scratch.remove());
+      return scratch;
+    });
+    const path = join((await this.scratch).path, `instance-${number}`);
+    await mkdir(path);
+    return path;
+  }
+}

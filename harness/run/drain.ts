@@ -1,0 +1,159 @@
+import { messageOf, UsageError } from "../model/errors.js";
+import type { Drain, Effects, EventRef } from "../model/history.js";
+import type { Cast } from "./cast.js";
+import type { Faults } from "./faults.js";
+import type { Setting } from "./setting.js";
+import type { Stager } from "./stager.js";
+import type { Waits } from "./waits.js";
+
+/** The sinks are read as soon as the gates have seen every ack, and at this interval in any case. */
+const READ_MS = 250;
+/** With nothing missing and no fault, this many further rounds of publishes show that they will not stop. */
+const RESTLESS_ROUNDS = 20;
+const CONSUMER_QUIET_MS = 300;
+
+/** Ends a run: heals the faults, lets the relays finish, and reads back what they delivered. */
+export class Drainer {
+  constructor(
+    private readonly setting: Setting,
+    private readonly cast: Cast,
+    private readonly stager: Stager,
+    private readonly faults: Faults,
+    private readonly waits: Waits,
+  ) {}
+
+  async drain(): Promise<void> {
+    const { recorder, subject, scheduler } = this.setting;
+    const began = recorder.now();
+    await this.faults.heal();
+    if (subject.config.promises.recovery === "on-restart") await this.restartRelays();
+    for (const actor of this.cast.all) if (!actor.running) await actor.start();
+    this.stager.finish("commit", true);
+    const outcome = await scheduler.during(this.watch());
+    await this.stager.writer.review();
+    await this.read();
+    await this.faults.inspectSilenced();
+    recorder.history.effects = await this.effects();
+    recorder.history.drain = { began, ended: recorder.now(), ...outcome };
+  }
+
+  async age(): Promise<void> {
+    const { ageSql } = this.setting.subject.config.timers;
+    if (ageSql === undefined) return;
+    // A relay that is held at its gate may have rows locked. Those wait for the next time.
+    await this.setting.database.rows(`SET LOCAL lock_timeout = 200; ${ageSql}`).catch((error) => {
+      if (error.code !== "55P03" && error.code !== "40P01") throw new UsageError(`timers.ageSql: ${messageOf(error)}`);
+    });
+  }
+
+  /** Restarting a live relay hides every hang, so this is done only where the config says that it is the way to recover. */
+  private async restartRelays(): Promise<void> {
+    const { faults, events } = this.setting.recorder.history;
+    if (faults.length === 0 && !events.some(({ poison }) => poison)) return;
+    for (const { name } of this.cast.relays) await this.faults.land({ do: "kill", actor: name });
+  }
+
+  private async watch(): Promise<Omit<Drain, "began" | "ended">> {
+    const { traffic, sinks, recorder, plan } = this.setting;
+    const { stager, waits } = this;
+    const exits = new Map(this.cast.all.map((actor) => [actor, actor.exits]));
+    await traffic.until(
+      () => this.cast.all.every((actor) => this.cast.isUp(actor, exits.get(actor))),
+      Number.POSITIVE_INFINITY,
+    );
+    await stager.untilIdle(() => {});
+    await stager.writer.review();
+    await this.read();
+    const missing = (): EventRef[] => stager.owed.filter((event) => !sinks.hasArrived(event));
+    const deadlineMs = waits.allowanceMs(missing().length);
+    const complete = stager.allOwed((event) => sinks.hasArrived(event));
+    if (await this.readUntil(() => complete() || (!stager.idle && missing().length === 0), deadlineMs)) {
+      const outcome = await this.awaitQuiet();
+      if (outcome === "settled") await this.awaitConsumers();
+      return { deadlineMs, outcome };
+    }
+    const nudge = { event: recorder.history.events.length, missing: missing() };
+    stager.stage({ do: "stage", events: [stager.ledger.freshAggregate] });
+    const nudged = performance.now();
+    await this.readUntil(() => sinks.hasArrived(nudge.event) && waits.isQuiet(nudged, 3), plan.timing.recoveryMs);
+    const staged = stager.owed.includes(nudge.event);
+    return { deadlineMs, outcome: "expired", nudge: staged ? nudge : undefined };
+  }
+
+  private async readUntil(done: () => boolean, allowedMs: number): Promise<boolean> {
+    const { traffic, recorder, plan, sinks } = this.setting;
+    const { activity, history } = recorder;
+    const allAcked = this.stager.allOwed((event) => activity.isAcked(event));
+    let [end, lastRead, arrived] = [performance.now() + allowedMs, activity.publishes, sinks.arrivals];
+    while (!done()) {
+      const late = performance.now() >= end;
+      const news = (): boolean => allAcked() && activity.publishes !== lastRead;
+      if (!late) await traffic.until(() => news() || done(), allAcked() ? READ_MS / 10 : READ_MS);
+      lastRead = activity.publishes;
+      await this.read();
+      if (late) return done();
+      const stalled = performance.now() - activity.lastWorkMs > Math.max(plan.timing.quietMs, 2 * READ_MS);
+      if (stalled || performance.now() > end - allowedMs / 2) await this.age();
+      // In lock-step the harness sets the pace, so only the time between two first sends is the relay's.
+      if (history.mode === "lock-step" && sinks.arrivals > arrived)
+        [end, arrived] = [performance.now() + allowedMs, sinks.arrivals];
+    }
+    return true;
+  }
+
+  private async awaitQuiet(): Promise<"settled" | "restless"> {
+    const { traffic, recorder, plan } = this.setting;
+    const { activity, history } = recorder;
+    const rounds = RESTLESS_ROUNDS * (1 + history.faults.length);
+    const endless = activity.publishes + rounds * history.events.length * history.sinks.length;
+    const quiet = (): boolean => this.waits.isQuiet(0);
+    const allowedMs = 2 * this.waits.allowanceMs(history.events.length) + 3 * plan.timing.quietMs;
+    await traffic.until(() => quiet() || activity.publishes > endless, allowedMs);
+    const publishing = performance.now() - activity.lastPublishMs < plan.timing.recoveryMs;
+    return !quiet() && publishing ? "restless" : "settled";
+  }
+
+  /** A consumer that was killed gets its redeliveries only once it has subscribed again. */
+  private async awaitConsumers(): Promise<void> {
+    const { traffic, recorder } = this.setting;
+    const consumers = this.cast.all.filter(({ role }) => role === "consumer");
+    if (consumers.length === 0) return;
+    const subscribed = (name: string): boolean =>
+      recorder.history.incidents.findLast(
+        ({ actor, what }) => actor === name && (what === "started" || what === "subscribed"),
+      )?.what === "subscribed";
+    const quiet = (): boolean => performance.now() - recorder.activity.lastConsumerMs > CONSUMER_QUIET_MS;
+    const end = performance.now() + this.waits.allowanceMs(this.stager.owed.length);
+    while (
+      await traffic.until(() => quiet() && consumers.every(({ name }) => subscribed(name)), end - performance.now())
+    ) {
+      const effects = await this.effects();
+      if (effects.every(({ counts }) => this.stager.owed.every((event) => counts[event])) || performance.now() > end)
+        return;
+      await traffic.until(() => !quiet(), READ_MS);
+    }
+  }
+
+  private async effects(): Promise<Effects[]> {
+    const { subject, database, sinks, recorder } = this.setting;
+    const all: Effects[] = [];
+    for (const { name, effects } of subject.config.consumers) {
+      const counts = recorder.history.events.map(() => 0);
+      const rows = await database.rows(effects).catch((error) => {
+        throw new UsageError(`the \`effects\` query of consumer ${name} failed: ${messageOf(error)}`);
+      });
+      for (const row of rows) {
+        const cells = Object.values(row).map((cell) =>
+          Buffer.isBuffer(cell) ? cell : Buffer.from(JSON.stringify(cell)),
+        );
+        for (const event of sinks.eventsIn(...cells)) counts[event] = (counts[event] ?? 0) + 1;
+      }
+      all.push({ consumer: name, counts });
+    }
+    return all;
+  }
+
+  private async read(): Promise<void> {
+    await Promise.all([...this.setting.brokers.values()].map((broker) => broker.read()));
+  }
+}

@@ -1,0 +1,114 @@
+import type { Point } from "../model/plan.js";
+import type { Actor } from "./actor.js";
+import type { Cast } from "./cast.js";
+import type { Faults } from "./faults.js";
+import type { Follower } from "./follower.js";
+import type { Setting } from "./setting.js";
+import type { Stager } from "./stager.js";
+
+/** The ways in which a plan lets the actors run. Each wait ends on a condition, or at a deadline. */
+export class Waits {
+  constructor(
+    private readonly setting: Setting,
+    private readonly cast: Cast,
+    private readonly stager: Stager,
+    private readonly faults: Faults,
+    private readonly follower: Follower | undefined,
+  ) {}
+
+  /** Since when every actor that is running has been ready: now, if one is still starting. */
+  upSince(): number {
+    return Math.max(
+      0,
+      ...this.cast.all.map((actor) => (this.cast.isUp(actor) ? (actor.readyMs ?? 0) : performance.now())),
+    );
+  }
+
+  /**
+   * Whether the relays have published nothing for `windows` quiet windows, counted from `since` at the earliest. Idle
+   * polls show that a relay had the chance to; without them it may only have been starved, and is given longer.
+   */
+  isQuiet(since: number, windows = 1): boolean {
+    const { recorder, plan } = this.setting;
+    const { lastPublishMs, idlePolls } = recorder.activity;
+    const quietMs = performance.now() - Math.max(since, lastPublishMs, this.upSince());
+    if (quietMs < plan.timing.quietMs * windows * (idlePolls >= 2 ? 1 : 3)) return false;
+    return quietMs > plan.timing.recoveryMs || !this.cast.relays.some((relay) => this.isAtWork(relay));
+  }
+
+  /** The time that `events` may take, once everything is up. */
+  allowanceMs(events: number): number {
+    const { recoveryMs, perEventMs, silenceMs } = this.setting.plan.timing;
+    return recoveryMs + perEventMs * events + (this.faults.anySilenced ? silenceMs : 0);
+  }
+
+  async reach(actor: string, point: Point, optional: boolean): Promise<boolean> {
+    const { recorder, scheduler } = this.setting;
+    const [began, overdue] = [performance.now(), this.deadline()];
+    const allAcked = this.stager.allOwed((event) => recorder.activity.isAcked(event));
+    const consumersQuiet = (): boolean =>
+      (optional || !recorder.activity.isConsumer(actor)) && performance.now() - recorder.activity.lastConsumerMs > 500;
+    const nothingLeft = (): boolean => allAcked() && this.isQuiet(began, optional ? 1 : 10) && consumersQuiet();
+    const reached = await scheduler.reach(
+      actor,
+      point,
+      () => overdue() || (nothingLeft() && !this.follower?.following),
+    );
+    if (!reached) await this.parkRelays();
+    return reached;
+  }
+
+  runFor(ms: number): Promise<void> {
+    const end = performance.now() + ms;
+    return this.setting.scheduler.run(() => performance.now() >= end && !this.follower?.following);
+  }
+
+  /** A relay with a heartbeat never stops working, so this has an upper bound. */
+  coast(quietMs: number): Promise<void> {
+    const { recorder, scheduler, plan } = this.setting;
+    const began = performance.now();
+    const quiet = (): boolean =>
+      performance.now() - Math.max(began, recorder.activity.lastWorkMs, this.upSince()) >= quietMs &&
+      !this.cast.relays.some((relay) => relay.offers().some(({ request }) => request.operation !== "query"));
+    const longestMs = Math.min(10 * quietMs + 500, quietMs + plan.timing.recoveryMs);
+    const over = (): boolean => performance.now() - Math.max(began, this.upSince()) > longestMs;
+    return scheduler.run(() => (quiet() || over()) && !this.follower?.following);
+  }
+
+  async settle(untilMarked: boolean): Promise<void> {
+    const { recorder, scheduler } = this.setting;
+    const { activity } = recorder;
+    const [began, overdue] = [performance.now(), this.deadline()];
+    const allAcked = this.stager.allOwed((event) => activity.isAcked(event));
+    const allCheckpointed = this.stager.allOwed((event) => activity.checkpointed.has(event));
+    const marked = (): boolean => (activity.streaming ? allCheckpointed() : activity.markedSinceAck);
+    const settled = (): boolean => allAcked() && this.isQuiet(began);
+    await scheduler.run(() => overdue() || (settled() && (marked() || !untilMarked)));
+    // A relay that has had all this time and recorded nothing will not: repeating those events is resending the table.
+    const recorded = marked() || (untilMarked && !activity.streaming);
+    if (settled() && recorded && !this.faults.inForce) recorder.history.marked.push(recorder.now());
+    await this.parkRelays();
+  }
+
+  private parkRelays(): Promise<void> {
+    return this.setting.scheduler.park(this.cast.relays.map(({ name }) => name));
+  }
+
+  private deadline(): () => boolean {
+    const began = performance.now();
+    const { history } = this.setting.recorder;
+    return () => performance.now() - Math.max(began, this.upSince()) > this.allowanceMs(history.events.length);
+  }
+
+  private isAtWork(relay: Actor): boolean {
+    const { open } = this.setting.recorder;
+    return (
+      !relay.frozen &&
+      relay.gate.links().some((link) => {
+        const publishing = [...link.passages.keys()].some(({ operation }) => operation !== "query");
+        // The relay still waits on a silenced connection, and what it does next belongs in the history.
+        return link.clientOpen && (publishing || open.get(link)?.working);
+      })
+    );
+  }
+}

@@ -1,0 +1,39 @@
+import type { Passage } from "../gate/link.js";
+import type { History, Step } from "../model/history.js";
+import type { Point } from "../model/plan.js";
+import { matches, Place } from "../model/points.js";
+
+/** Looks out for one actor's point. */
+export class Watch {
+  reached: Passage | undefined;
+  private readonly place = new Place();
+  private readonly considered = new WeakSet<Passage>();
+  private count = 0;
+  private target: Passage | undefined;
+
+  constructor(
+    private readonly actor: string,
+    readonly point: Point,
+    private readonly history: History,
+  ) {}
+
+  /** Called when `passage` is about to be sent on. */
+  consider(passage: Passage, step: Step): void {
+    if (step.actor !== this.actor || this.target || this.considered.has(passage)) return;
+    this.considered.add(passage);
+    if (!matches(this.point, step, this.place.value, this.history) || ++this.count < (this.point.nth ?? 1)) return;
+    this.target = passage;
+    if (this.point.phase === "before") this.reached = passage;
+  }
+
+  moved(passage: Passage, from: Passage["state"] | undefined, step: Step): void {
+    if (step.actor !== this.actor || this.reached) return;
+    const { state } = passage;
+    if (from === "offered" && state !== "dropped") this.place.sent(step);
+    if (state === "answered") this.place.claimed(step.claimed);
+    if (passage !== this.target) return;
+    if (state === "dropped") this.target = undefined;
+    // A step that has no reply goes straight to done.
+    else if (state === "done" || (state === "answered" && this.point.phase === "applied")) this.reached = passage;
+  }
+}
