@@ -101,8 +101,8 @@ const timing = z.strictObject({
   idleMs: ms,
   /** The statement that shows a started relay to be at work. */
   readyStatement: z.string().optional(),
-  /** How long a relay may take to make its first connection. */
-  connectMs: ms.optional(),
+  /** The config has not been seen to work yet, so the run stops at the first sign that it does not. */
+  trial: z.boolean().optional(),
 });
 
 /** What one run does: plain data, so that it can be generated, stored and printed. */
@@ -115,6 +115,8 @@ export const planSchema = z.strictObject({
   timing,
   /** Added to the environment of the relays and the application. */
   env: env.optional(),
+  /** `false` leaves the config's consumers out. */
+  consumers: z.boolean().optional(),
   /** Replaces the config's promise of order. */
   order: z.enum(["per-aggregate", "none", "latest-last"]).optional(),
 });

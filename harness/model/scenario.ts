@@ -45,6 +45,8 @@ export interface Scenario extends Heading, Script {}
 export interface Property extends Heading {
   cases: number;
   scripts: Arbitrary<Script>;
+  /** Run first, as part of `cases`. */
+  examples?: Script[];
 }
 
 export function fullName({ name, variant }: Heading): string {

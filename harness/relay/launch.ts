@@ -26,6 +26,16 @@ export async function launch({ spec, folder, values, env: extra, stdin, onOutput
   }
   const command = spec.command?.map((part) => fill(part, values));
   const env = fillAll({ ...spec.env, ...extra }, values);
+  if (spec.image !== undefined) {
+    const { startContainer } = await import("./container.js");
+    return startContainer({
+      image: spec.image,
+      command,
+      env,
+      mounts: [...new Set([folder, own])],
+      onOutput: onOutput ?? (() => {}),
+    });
+  }
   const inherited = INHERITED.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
   return spawnTree({
     command: command ?? [],

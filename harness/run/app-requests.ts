@@ -78,7 +78,7 @@ function overStdin(): Ask {
 }
 
 export function readsStdin(stage: Config["stage"]): boolean {
-  return stage.command !== undefined && !stage.http && !mentions(stage, "event.");
+  return stage.command !== undefined && !stage.http && !mentions([stage.command, stage.env], "event.");
 }
 
 export function askerFor(stage: Config["stage"]): Ask {

@@ -16,6 +16,8 @@ import type { Setting } from "./setting.js";
 export const APPLICATION = "app";
 /** A process that has exited this often is in a crash loop, and is waited for no longer. */
 const CRASH_LOOP = 4;
+/** How long a relay with no `ready` condition may take to connect, the first time that it is tried. */
+const CONNECT_MS = 10_000;
 
 function castingOf({ relay, stage, consumers }: Config, name: string): Casting {
   const consumer = consumers.find((candidate) => candidate.name === name);
@@ -56,7 +58,8 @@ export class Cast {
   /** Lets only this actor run, until it is ready and between two transactions. */
   async bringUp(actor: Actor): Promise<void> {
     const { scheduler, plan } = this.setting;
-    const { connectMs = Number.POSITIVE_INFINITY } = plan.timing;
+    const { log, http, sql } = actor.casting.spec.ready;
+    const connectMs = plan.timing.trial && (log ?? http ?? sql) === undefined ? CONNECT_MS : Number.POSITIVE_INFINITY;
     const silent = (): boolean =>
       actor.role === "relay" && actor.readiness?.connected === false && performance.now() - actor.startedMs > connectMs;
     const { exits } = actor;

@@ -18,7 +18,9 @@ const SQL_MS = 60_000;
 export class Director {
   /** When each action began. */
   readonly moments: Moment[] = [];
-  readonly cast: Cast;
+  /** The indexes of the points that were not reached. */
+  readonly missed: number[] = [];
+  private readonly cast: Cast;
   private readonly faults: Faults;
   private readonly waits: Waits;
   private readonly drainer: Drainer;
@@ -119,6 +121,7 @@ export class Director {
     const { title } = await this.cast.named(actor);
     const reached = await this.waits.reach(actor, point, optional);
     this.lenient = optional;
+    if (!reached) this.missed.push(this.moments.length - 1);
     if (reached || optional) return undefined;
     this.setting.recorder.doubt(`${title} never reached the point "${describePoint(point)}"`);
     return "missed";

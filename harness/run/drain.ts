@@ -11,6 +11,8 @@ const READ_MS = 250;
 /** With nothing missing and no fault, this many further rounds of publishes show that they will not stop. */
 const RESTLESS_ROUNDS = 20;
 const CONSUMER_QUIET_MS = 300;
+/** The first run waits this long for a relay that records its position on a timer, to learn that step. */
+const TRIAL_MARK_MS = 3000;
 
 /** Ends a run: heals the faults, lets the relays finish, and reads back what they delivered. */
 export class Drainer {
@@ -68,10 +70,12 @@ export class Drainer {
     const deadlineMs = waits.allowanceMs(missing().length);
     const complete = stager.allOwed((event) => sinks.hasArrived(event));
     if (await this.readUntil(() => complete() || (!stager.idle && missing().length === 0), deadlineMs)) {
+      if (plan.timing.trial) await traffic.until(waits.allMarked(), TRIAL_MARK_MS);
       const outcome = await this.awaitQuiet();
       if (outcome === "settled") await this.awaitConsumers();
       return { deadlineMs, outcome };
     }
+    if (plan.timing.trial && sinks.arrivals === 0) return { deadlineMs, outcome: "expired" };
     const nudge = { event: recorder.history.events.length, missing: missing() };
     stager.stage({ do: "stage", events: [stager.ledger.freshAggregate] });
     const nudged = performance.now();
@@ -86,7 +90,7 @@ export class Drainer {
     const allAcked = this.stager.allOwed((event) => activity.isAcked(event));
     let [end, lastRead, arrived] = [performance.now() + allowedMs, activity.publishes, sinks.arrivals];
     while (!done()) {
-      const late = performance.now() >= end;
+      const late = performance.now() >= end || this.isHopeless();
       const news = (): boolean => allAcked() && activity.publishes !== lastRead;
       if (!late) await traffic.until(() => news() || done(), allAcked() ? READ_MS / 10 : READ_MS);
       lastRead = activity.publishes;
@@ -99,6 +103,14 @@ export class Drainer {
         [end, arrived] = [performance.now() + allowedMs, sinks.arrivals];
     }
     return true;
+  }
+
+  private isHopeless(): boolean {
+    const { plan, sinks, recorder } = this.setting;
+    if (!plan.timing.trial || sinks.arrivals > 0) return false;
+    const { events, sinks: records } = recorder.history;
+    const anonymous = records.some(({ unrecognised }) => (unrecognised?.count ?? 0) >= events.length);
+    return anonymous || this.cast.all.some(({ exits }) => exits >= 3);
   }
 
   private async awaitQuiet(): Promise<"settled" | "restless"> {
@@ -123,10 +135,10 @@ export class Drainer {
         ({ actor, what }) => actor === name && (what === "started" || what === "subscribed"),
       )?.what === "subscribed";
     const quiet = (): boolean => performance.now() - recorder.activity.lastConsumerMs > CONSUMER_QUIET_MS;
+    // Kafka gives a dead member's partitions to its successor only when its session has timed out.
+    await traffic.until(() => consumers.every(({ name }) => subscribed(name)), this.setting.plan.timing.silenceMs);
     const end = performance.now() + this.waits.allowanceMs(this.stager.owed.length);
-    while (
-      await traffic.until(() => quiet() && consumers.every(({ name }) => subscribed(name)), end - performance.now())
-    ) {
+    while (await traffic.until(quiet, end - performance.now())) {
       const effects = await this.effects();
       if (effects.every(({ counts }) => this.stager.owed.every((event) => counts[event])) || performance.now() > end)
         return;

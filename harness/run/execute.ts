@@ -33,6 +33,8 @@ export interface Execution {
   schedule: Schedule;
   /** When each of the plan's actions began. */
   moments: number[];
+  /** The indexes of the points that were not reached. */
+  missed: number[];
   /** Where a replay left its schedule. */
   departure: string | undefined;
   durationMs: number;
@@ -44,7 +46,12 @@ const FULL_DISK_BYTES = 32 * 2 ** 20;
 const NOTICE_DEATH_MS = 500;
 
 /** Carries out a plan on the real services. It judges nothing. */
-export function execute(stack: Stack, job: Job): Promise<Execution> {
+export function execute(stack: Stack, given: Job): Promise<Execution> {
+  const { subject, plan } = given;
+  const job =
+    plan.consumers === false
+      ? { ...given, subject: { ...subject, config: { ...subject.config, consumers: [] } } }
+      : given;
   const crashed = job.plan.actions.flatMap((action) =>
     action.do === "crash" && action.service !== "postgres" ? [action.service] : [],
   );
@@ -137,10 +144,9 @@ async function perform(
     scheduler,
     defer,
   };
-  let moments: number[] = [];
+  let director: Director | undefined;
   try {
-    const director = new Director(setting, await Stager.create(setting, lane), lockStep, follower);
-    moments = director.moments;
+    director = new Director(setting, await Stager.create(setting, lane), lockStep, follower);
     await director.direct();
   } catch (error) {
     if (!(error instanceof SubjectError)) throw error;
@@ -149,11 +155,13 @@ async function perform(
     traffic.end();
   }
   recorder.finish();
+  const { moments = [], missed = [] } = director ?? {};
   const durationMs = Math.round(performance.now() - began);
   return {
     history,
     schedule: scheduleOf(history, moments),
     moments,
+    missed,
     departure: follower?.departure,
 
     durationMs,

@@ -80,14 +80,20 @@ export class Waits {
     const { activity } = recorder;
     const [began, overdue] = [performance.now(), this.deadline()];
     const allAcked = this.stager.allOwed((event) => activity.isAcked(event));
-    const allCheckpointed = this.stager.allOwed((event) => activity.checkpointed.has(event));
-    const marked = (): boolean => (activity.streaming ? allCheckpointed() : activity.markedSinceAck);
+    const marked = this.allMarked();
     const settled = (): boolean => allAcked() && this.isQuiet(began);
     await scheduler.run(() => overdue() || (settled() && (marked() || !untilMarked)));
     // A relay that has had all this time and recorded nothing will not: repeating those events is resending the table.
     const recorded = marked() || (untilMarked && !activity.streaming);
     if (settled() && recorded && !this.faults.inForce) recorder.history.marked.push(recorder.now());
     await this.parkRelays();
+  }
+
+  /** Makes a test of whether the relays seem to have recorded all that they published. */
+  allMarked(): () => boolean {
+    const { activity } = this.setting.recorder;
+    const allCheckpointed = this.stager.allOwed((event) => activity.checkpointed.has(event));
+    return () => (activity.streaming ? allCheckpointed() : activity.markedSinceAck);
   }
 
   private parkRelays(): Promise<void> {
@@ -106,7 +112,6 @@ export class Waits {
       !relay.frozen &&
       relay.gate.links().some((link) => {
         const publishing = [...link.passages.keys()].some(({ operation }) => operation !== "query");
-        // The relay still waits on a silenced connection, and what it does next belongs in the history.
         return link.clientOpen && (publishing || open.get(link)?.working);
       })
     );

@@ -3,6 +3,7 @@ import { availableParallelism } from "node:os";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Broker, Config } from "../model/config.js";
 import { brokersOf } from "../model/placeholders.js";
+import { waitFor } from "../system/wait.js";
 import type { BrokerHost } from "./broker.js";
 import { BROKERS } from "./brokers.js";
 import { PostgresHost } from "./postgres/host.js";
@@ -37,6 +38,7 @@ export class Stack {
   private readonly databases = new Map<string, Promise<PostgresHost>>();
   private readonly brokers = new Map<string, { host: Promise<BrokerHost>; turns: Turns }>();
   private readonly lanes = new Set<string>();
+  private running = 0;
   private proxy: Promise<ToxiproxyServer> | undefined;
 
   constructor(
@@ -73,7 +75,10 @@ export class Stack {
           brokers.set(name, use);
         }
         this.signal.throwIfAborted();
-        return await work({ worker, postgres, toxiproxy, brokers });
+        this.running += 1;
+        return await work({ worker, postgres, toxiproxy, brokers }).finally(() => {
+          this.running -= 1;
+        });
       } finally {
         for (const end of turns) end();
         this.busy.delete(worker);
@@ -100,6 +105,8 @@ export class Stack {
 
   async close(): Promise<void> {
     this.abort(new Error("the services were stopped"));
+    // Runs end their own processes first. Whatever a stuck one leaves is the reaper's.
+    await waitFor("the runs to end", 5000, () => this.running === 0).catch(() => {});
     const hosts = [...this.databases.values(), ...[...this.brokers.values()].map(({ host }) => host)];
     // A host that is still starting is not waited for: closing the provider ends it.
     const started = await Promise.allSettled(hosts.map((host) => Promise.race([host, undefined])));

@@ -1,0 +1,53 @@
+import {
+  after,
+  applied,
+  before,
+  drain,
+  fact,
+  kill,
+  repeatsOf,
+  restart,
+  runUntil,
+  scenario,
+  stage,
+} from "../harness/index.js";
+import { publishesByRelay } from "./lib/facts.js";
+import { BROKERS, orderedRelay, PATIENT } from "./lib/relays.js";
+
+export default BROKERS.map((broker) =>
+  scenario({
+    name: "three-relays-ordered",
+    variant: broker,
+    claim: "Three relays that claim whole aggregates keep each one's order, even when each is killed mid-batch.",
+    config: orderedRelay(broker),
+    env: PATIENT,
+    relays: 3,
+    actions: [
+      stage({ events: 250, aggregates: 25 }),
+      runUntil("a", after({ ack: 15 })),
+      kill("a"),
+      restart("a"),
+      runUntil("b", applied({ publish: 7 })),
+      kill("b"),
+      restart("b"),
+      runUntil("c", before({ publish: 7 })),
+      kill("c"),
+      restart("c"),
+      drain(),
+    ],
+    expect: {
+      distinct: 250,
+      facts: (history) => {
+        const [shares, repeats] = [publishesByRelay(history), repeatsOf(history).length];
+        return [
+          fact(
+            "each relay did some of the work",
+            shares.every((share) => share > 0),
+            shares.join(", "),
+          ),
+          fact("the kills interrupted batches", repeats > 0, `${repeats} repeats`),
+        ];
+      },
+    },
+  }),
+);

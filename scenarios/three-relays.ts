@@ -1,0 +1,29 @@
+import { drain, fact, scenario, stage } from "../harness/index.js";
+import { publishesByRelay } from "./lib/facts.js";
+import { BROKERS, PATIENT, pollingRelay } from "./lib/relays.js";
+
+export default BROKERS.map((broker) =>
+  scenario({
+    name: "three-relays",
+    variant: broker,
+    claim: "With SKIP LOCKED, three relays share a backlog and send each event once.",
+    config: pollingRelay(broker),
+    env: PATIENT,
+    relays: 3,
+    actions: [stage({ events: 250, aggregates: 250 }), drain()],
+    expect: {
+      sends: 250,
+      distinct: 250,
+      facts: (history) => {
+        const shares = publishesByRelay(history);
+        return [
+          fact(
+            "each relay did some of the work",
+            shares.every((share) => share > 0),
+            shares.join(", "),
+          ),
+        ];
+      },
+    },
+  }),
+);
