@@ -1,3 +1,5 @@
+import { stripVTControlCharacters } from "node:util";
+
 const KEPT = 8192;
 
 /** Keeps the end of a stream of text, in bounded memory. */
@@ -14,7 +16,9 @@ export function outputTail(): { add(text: string): void; text(): string } {
 
 /** The end of a program's output, indented, to follow a sentence in an error message. */
 export function quoted(output: string): string {
-  const lines = output.split("\n").filter((line) => line.trim() && !/^\s+(at |\.\.\. \d+ more)/.test(line));
+  const lines = stripVTControlCharacters(output)
+    .split("\n")
+    .filter((line) => line.trim() && !/^\s+(at |\.\.\. \d+ more)/.test(line));
   return lines
     .slice(-15)
     .map((line) => `\n  | ${line.trimEnd().slice(0, 400)}`)
