@@ -4,6 +4,7 @@ import { ServiceError } from "../model/errors.js";
 import { describeExit, type SpawnOptions, spawnTree } from "./process.js";
 import { scratchFolder } from "./scratch.js";
 import { quoted } from "./tail.js";
+import { send } from "./tree.js";
 
 export type Progress = (line: string) => void;
 
@@ -44,7 +45,7 @@ export async function runProgram(command: string[], { signal, ...options }: RunO
     },
   });
   const abort = (): void => {
-    if (options.quitSignal && tree.pid) process.kill(tree.pid, options.quitSignal);
+    if (options.quitSignal && tree.pid) send(tree.pid, options.quitSignal);
     else void tree.kill();
   };
   signal?.addEventListener("abort", abort);
