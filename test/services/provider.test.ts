@@ -25,13 +25,13 @@ test("the doctor finds all that has just run", async () => {
   for (const { state } of services) expect(["installed", "cached"]).toContain(state);
 });
 
-test("a taken port is named as the cause", async () => {
-  const postgres = await provider().postgres({});
-  await postgres.crash();
-  const stranger = createServer((socket) => socket.destroy()).listen(postgres.address);
+test.each(["postgres", "toxiproxy"])("a taken port of %s is named as the cause", async (service) => {
+  const server = await provider()[service]({});
+  await server.crash();
+  const stranger = createServer((socket) => socket.destroy()).listen(server.address);
   onTestFinished(() => void stranger.close());
   await once(stranger, "listening");
-  await expect(postgres.revive()).rejects.toThrow(/its port is taken by another program/);
+  await expect(server.revive()).rejects.toThrow(/its port is taken by another program/);
 });
 
 test.each([

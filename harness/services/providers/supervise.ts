@@ -75,7 +75,7 @@ export async function supervise(scope: Scope, recipe: Recipe): Promise<Server> {
       throw failure(`did not start: ${messageOf(error)}`, tree.tail());
     });
     // A probe may hang on a stranger that holds the port, so the end of the server must cut it short.
-    return scope.unlessClosed(Promise.race([ended, ready]));
+    return scope.unlessClosed(Promise.race([ended, died, ready]));
   };
 
   const end = async (quit?: Recipe["quit"]): Promise<void> => {

@@ -3,7 +3,7 @@ import type { ToxiproxyServer } from "../provider.js";
 import { containerServer } from "../providers/container.js";
 import type { Scope } from "../providers/scope.js";
 import { portTaker } from "./ports.js";
-import { probeToxiproxy, TOXIPROXY_ENV } from "./settings.js";
+import { probeToxiproxy, TOXIPROXY_DISTRESS, TOXIPROXY_ENV } from "./settings.js";
 
 const PROXY_PORTS = 120;
 
@@ -11,6 +11,7 @@ export async function toxiproxyContainer(scope: Scope, image: string): Promise<T
   const publishedPorts = await Promise.all(Array.from({ length: PROXY_PORTS }, freePort));
   const server = await containerServer(scope, {
     name: "Toxiproxy",
+    distress: TOXIPROXY_DISTRESS,
     image,
     port: await freePort(),
     innerPort: 8474,

@@ -9,7 +9,7 @@ import type { Scope } from "../providers/scope.js";
 import { fetchedSource, type Source } from "../providers/source.js";
 import { supervise } from "../providers/supervise.js";
 import { portTaker } from "./ports.js";
-import { probeToxiproxy, TOXIPROXY_ENV, TOXIPROXY_VERSION } from "./settings.js";
+import { probeToxiproxy, TOXIPROXY_DISTRESS, TOXIPROXY_ENV, TOXIPROXY_VERSION } from "./settings.js";
 
 const PROGRAM = "toxiproxy-server";
 const MODULE = "github.com/Shopify/toxiproxy/v2";
@@ -43,6 +43,7 @@ export async function localToxiproxy(scope: Scope): Promise<ToxiproxyServer> {
   const command = [program, "-host", LOOPBACK, "-port", String(port)];
   const server = await supervise(scope, {
     name: "Toxiproxy",
+    distress: TOXIPROXY_DISTRESS,
     port,
     launch: (onOutput) => spawnTree({ command, cwd: "/", env: TOXIPROXY_ENV, onOutput }),
     probe: probeToxiproxy,

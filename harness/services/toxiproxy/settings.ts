@@ -4,8 +4,11 @@ import type { Address } from "../provider.js";
 
 export const TOXIPROXY_VERSION = "2.11.0";
 
-/** Toxiproxy logs every broken connection as a warning or an error, and breaking them is what it is here for. */
-export const TOXIPROXY_ENV = { LOG_LEVEL: "fatal" };
+/** Toxiproxy warns of every broken connection, and breaking them is what it is here for. */
+export const TOXIPROXY_ENV = { LOG_LEVEL: "error" };
+
+/** When its API cannot listen, Toxiproxy says so and lives on. */
+export const TOXIPROXY_DISTRESS = /^.*Server finished with error.*/m;
 
 export function probeToxiproxy(address: Address): Promise<string | undefined> {
   return new Promise((resolve, reject) => {
