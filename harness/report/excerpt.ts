@@ -44,7 +44,7 @@ export interface ExcerptedRun extends RunResult {
 
 const MAX_RECORDS = 1000;
 const MAX_SENDS_OF_EVENT = 20;
-const MAX_EVENTS_OF_STEP = 250;
+const MAX_EVENTS_OF_STEP = 1000;
 const MAX_TEXT = 1000;
 
 /** Maps old indexes to their places in `kept`, and drops the others. */
@@ -72,7 +72,11 @@ function keepSteps(
   kept: number[],
   idle: boolean[],
   events: (old: EventRef[]) => EventRef[],
+  accused: Set<EventRef>,
 ): KeptStep[] {
+  // An accused event keeps its place in however large a batch.
+  const some = (all: EventRef[]): EventRef[] =>
+    events(all).filter((event, place) => place < MAX_EVENTS_OF_STEP || accused.has(event));
   let work = 0;
   const workBefore = idle.map((isIdle) => (isIdle ? work : work++));
   return kept.map((index) => {
@@ -82,8 +86,9 @@ function keepSteps(
       statement: shorten(step.statement, MAX_TEXT),
       detail: shorten(step.detail, MAX_TEXT),
       reply: clip(step.reply),
-      events: events(step.events).slice(0, MAX_EVENTS_OF_STEP),
-      claimed: events(step.claimed).slice(0, MAX_EVENTS_OF_STEP),
+      events: some(step.events),
+      claimed: some(step.claimed),
+      refused: step.refused && some(step.refused),
       index,
       idle: idle[index] ?? false,
       workBefore: workBefore[index] ?? 0,
@@ -123,6 +128,11 @@ function cut(history: History, violations: Violation[]): Pick<ExcerptedRun, "his
     return around(moments, anchors, MAX_RECORDS).flatMap((index) => records[index] ?? []);
   };
   const sinks = history.sinks.map((sink) => ({ sink, ...keepSends(sink.sends, keptEvents) }));
+  const renumbered = violations.map((violation) => ({
+    ...violation,
+    steps: steps(violation.steps.slice(0, MAX_EVIDENCE)),
+    events: events(violation.events.slice(0, MAX_EVIDENCE)),
+  }));
   const { drain } = history;
   const excerpt: Excerpt = {
     ...history,
@@ -134,7 +144,7 @@ function cut(history: History, violations: Violation[]): Pick<ExcerptedRun, "his
     transactions: keptTransactions
       .flatMap((index) => history.transactions[index] ?? [])
       .map((one) => ({ ...one, events: events(one.events), count: one.events.length, error: clip(one.error) })),
-    steps: keepSteps(history, keptSteps, idle, events),
+    steps: keepSteps(history, keptSteps, idle, events, new Set(renumbered.flatMap((one) => one.events))),
     receipts: near(history.receipts).map((receipt) => ({ ...receipt, events: events(receipt.events) })),
     faults: history.faults.map((fault) => ({
       ...fault,
@@ -164,11 +174,6 @@ function cut(history: History, violations: Violation[]): Pick<ExcerptedRun, "his
       plots: plotsOf(history),
     },
   };
-  const renumbered = violations.map((violation) => ({
-    ...violation,
-    steps: steps(violation.steps.slice(0, MAX_EVIDENCE)),
-    events: events(violation.events.slice(0, MAX_EVIDENCE)),
-  }));
   return { history: excerpt, violations: renumbered };
 }
 

@@ -41,10 +41,7 @@ export function measured({ name, value, unit }: Measurement): string {
 /** Such as "kafka: 300 sends, 250 distinct". */
 export function sendCounts(run: Pick<RunResult, "sinks">): string {
   return Object.entries(run.sinks)
-    .map(([name, { sends, distinct, staleRepeats }]) => {
-      const stale = staleRepeats > 0 ? `, ${plural(staleRepeats, "stale repeat")}` : "";
-      return `${name}: ${plural(sends, "send")}, ${distinct} distinct${stale}`;
-    })
+    .map(([name, { sends, distinct }]) => `${name}: ${plural(sends, "send")}, ${distinct} distinct`)
     .join("; ");
 }
 

@@ -6,7 +6,7 @@ import type { Finding, Results, RunResult } from "../../model/results.js";
 import type { PageData } from "../html.js";
 import { OUTCOME_WORDS, problemsOf, replayCommand, replayRate } from "../phrases.js";
 import { useDetail } from "./data.js";
-import { Badge, Command, Pairs, Section } from "./parts.js";
+import { Badge, Command, Pairs, prose, Section } from "./parts.js";
 import { hrefOf, type Selection } from "./route.js";
 import { NoHistory, Trace } from "./trace.js";
 
@@ -59,7 +59,7 @@ function FindingCard({ results, folder, finding, open }: PageData & { finding: F
       <p class="cause">{finding.message}</p>
       <Pairs
         of={[
-          ["Remedy", finding.remedy],
+          ["Remedy", prose(finding.remedy)],
           ["Smallest run", actions.slice(0, 30).join(" → ") + (actions.length > 30 ? " → …" : "")],
           ["How often", replayRate(finding)],
           ["Replay", <Command key="replay" text={replayCommand(folder, finding.replay)} />],

@@ -11,7 +11,7 @@ export interface Stretch {
 
 /** A run with no more working rows than this is shown whole. */
 const SHORT = 45;
-const CONTEXT = 3;
+const CONTEXT = 2;
 
 const NOUNS: Partial<Record<Row["kind"], [one: string, many: string]>> = {
   query: ["query", "queries"],

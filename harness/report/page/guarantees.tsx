@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { GUARANTEE_NAMES, GUARANTEES, type Guarantee } from "../../model/guarantees.js";
 import type { Finding, Results, RunResult } from "../../model/results.js";
 import { STATE_WORDS } from "../phrases.js";
-import { Sign, type Tone } from "./parts.js";
+import { prose, Sign, type Tone } from "./parts.js";
 
 interface Props {
   states: Results["guarantees"];
@@ -34,7 +34,7 @@ export function Guarantees(props: Props): VNode {
             <Sign tone={tone} />
             <div>
               <strong>{name}</strong> <span class="toned">{word}</span>
-              <p class="muted">{(state === "not-tested" && why) || GUARANTEES[name]}</p>
+              <p class="muted">{prose((state === "not-tested" && why) || GUARANTEES[name])}</p>
             </div>
           </li>
         );

@@ -1,8 +1,8 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { GUARANTEE_NAMES } from "../../model/guarantees.js";
 import { KINDS } from "../../model/kinds.js";
 import type { KindState, Results } from "../../model/results.js";
-import { Pairs, Section, Sign, type Tone } from "./parts.js";
+import { Pairs, prose, Section, Sign, type Tone } from "./parts.js";
 
 const STATES: [state: KindState["state"], tone: Tone, word: string][] = [
   ["found", "fail", "found"],
@@ -10,13 +10,13 @@ const STATES: [state: KindState["state"], tone: Tone, word: string][] = [
   ["not-tested", "untested", "not tested"],
 ];
 
-function untested({ guarantees, kinds }: Results): [name: string, why: string][] {
+function untested({ guarantees, kinds }: Results): [name: string, why: ComponentChildren][] {
   return [
     ...GUARANTEE_NAMES.map((name) => ({ name, ...guarantees[name] })),
     ...kinds.map(({ kind, state, note }) => ({ name: kind, state, why: note })),
   ]
     .filter(({ state }) => state === "not-tested")
-    .map(({ name, why }) => [name, why || "No run tested it."]);
+    .map(({ name, why }) => [name, prose(why || "No run tested it.")]);
 }
 
 export function untestedCount(results: Results): number {
@@ -49,7 +49,7 @@ export function Kinds({ results: { kinds } }: { results: Results }): VNode | nul
                 <div>
                   <strong>{kind}</strong> <span class="toned">{word}</span>
                   <p class="muted">{KINDS[kind]}</p>
-                  {note && wanted !== "not-tested" && <p>{note}</p>}
+                  {note && wanted !== "not-tested" && <p>{prose(note)}</p>}
                 </div>
               </li>
             )),

@@ -3,7 +3,7 @@ import { labelOf } from "../../model/reading.js";
 import { plural, shorten } from "../../model/wording.js";
 import type { Excerpt, KeptStep } from "../excerpt.js";
 
-/** Steps are counted from 1, through the whole run, as a violation's message counts them. */
+/** Steps are counted from 1, through the whole run, in the order in which they reached a gate. */
 export function stepNumber(step: KeptStep): number {
   return step.index + 1;
 }
@@ -12,6 +12,19 @@ export function eventList(history: Excerpt, events: EventRef[], count = events.l
   const named = events.slice(0, count > 2 ? 1 : 2).map((event) => labelOf(history, event));
   if (named.length === 0) return count > 0 ? plural(count, "event") : "";
   return named.join(", ") + (count > named.length ? ` and ${count - named.length} more` : "");
+}
+
+/** The same history with `event` first in each of its batches, so that their labels name it. */
+export function leadingWith(history: Excerpt, event: EventRef): Excerpt {
+  const lead = (events: EventRef[]): EventRef[] =>
+    events.includes(event) ? [event, ...events.filter((other) => other !== event)] : events;
+  const led = <T extends { events: EventRef[] }>(record: T): T => ({ ...record, events: lead(record.events) });
+  return {
+    ...history,
+    steps: history.steps.map((step) => ({ ...led(step), claimed: lead(step.claimed) })),
+    transactions: history.transactions.map(led),
+    receipts: history.receipts.map(led),
+  };
 }
 
 export function requestLabel(history: Excerpt, step: KeptStep): string {

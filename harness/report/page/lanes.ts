@@ -46,7 +46,7 @@ function transactionSpans({ steps, transactions, incidents, whole }: Excerpt): S
   const written = transactions
     .filter(({ by }) => by === "writer")
     .map(({ began, ended = Infinity }): Span => ({ lane: actorLane("writer"), state, from: began, to: ended }));
-  const numbered = steps.filter((step) => step.transaction !== undefined && step.sent !== undefined);
+  const numbered = steps.filter((step) => !step.idle && step.transaction !== undefined && step.sent !== undefined);
   const gated = [...groupBy(numbered, (step) => step.transaction).values()].flatMap((members): Span[] => {
     const [first, last] = [members[0], members.at(-1)];
     if (!first?.sent || !last?.sent) return [];

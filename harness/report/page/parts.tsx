@@ -10,13 +10,18 @@ export type Tone = Outcome | "untested";
 export const SIGNS: Record<Tone, string> = { pass: "✓", fail: "✕", inconclusive: "?", expected: "◆", untested: "–" };
 
 export function time(at: Moment): string {
-  return at < 1e6 ? `${(at / 1e3).toFixed(1)} ms` : `${(at / 1e6).toFixed(3)} s`;
+  return at < 1e6 ? `${(at / 1e3).toFixed(1)} ms` : `${(at / 1e6).toFixed(4)} s`;
 }
 
 export function classes(names: Record<string, unknown>): string {
   return Object.keys(names)
     .filter((name) => names[name])
     .join(" ");
+}
+
+/** The harness's own advice puts config keys in backticks. Not for text from a relay, which is shown as it came. */
+export function prose(text: string): ComponentChildren {
+  return text && text.split(/`([^`]+)`/).map((part, place) => (place % 2 ? <code key={part}>{part}</code> : part));
 }
 
 export function Sign({ tone }: { tone: Tone }): VNode {

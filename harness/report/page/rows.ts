@@ -39,13 +39,21 @@ function replyOf(history: Excerpt, step: KeptStep): Arrow | undefined {
   return step.delivered === undefined ? { label: `${label || "reply"}, withheld`, stopped: true } : { label };
 }
 
+/** A request can reach the gate just after its sender was killed. It is drawn before the kill, when it was made. */
+function requestedAt({ faults, incidents }: Excerpt, { actor, offered, sent }: KeptStep): Moment {
+  if (sent !== undefined) return sent;
+  const kill = faults.findLast(({ action, at }) => action.do === "kill" && action.actor === actor && at < offered);
+  const started = incidents.findLast((one) => one.what === "started" && one.actor === actor && one.at < offered);
+  return kill && kill.at > (started?.at ?? 0) ? kill.at - 0.5 : offered;
+}
+
 function stepRow(history: Excerpt, step: KeptStep, place: number): Row {
   const reply = replyOf(history, step);
   const at = step.delivered ?? step.answered;
   const label = requestLabel(history, step);
   return {
     id: `step-${stepNumber(step)}`,
-    at: step.sent ?? step.offered,
+    at: requestedAt(history, step),
     kind: step.operation === "query" || step.operation === "publish" ? step.operation : "step",
     events: [...step.events, ...step.claimed],
     from: actorLane(step.actor),
@@ -100,8 +108,10 @@ function faultRows({ faults }: Excerpt): Row[] {
 }
 
 function noteRows(history: Excerpt): Row[] {
+  const firstAction = Math.min(history.transactions[0]?.began ?? Infinity, history.faults[0]?.at ?? Infinity);
   const notes = history.incidents.flatMap(({ at, actor, what, detail }, place): Row[] => {
-    if (what !== "started" && what !== "exited") return [];
+    // That everything was started before the first write goes without saying.
+    if (what !== "exited" && (what !== "started" || at < firstAction)) return [];
     const text = `${actorTitle(history, actor)} ${what}${what === "exited" && detail ? `: ${detail}` : ""}`;
     return [{ id: `process-${place + 1}`, at, kind: "note", events: [], from: actorLane(actor), text }];
   });

@@ -8,7 +8,7 @@ import type { PageData, RunDetail } from "../html.js";
 import { expectation, OUTCOME_WORDS, outcomeOf, replayCommand, sendCounts } from "../phrases.js";
 import { useDetail } from "./data.js";
 import { Guarantees } from "./guarantees.js";
-import { Badge, Command, Measurements, Pairs, Section, Sign, time } from "./parts.js";
+import { Badge, Command, Measurements, Pairs, prose, Section, Sign, time } from "./parts.js";
 import { Plots } from "./plot.js";
 import { hrefOf, type Route, type Selection } from "./route.js";
 import { Sends } from "./sends.js";
@@ -17,6 +17,9 @@ import { NoHistory, Trace } from "./trace.js";
 function Judgement({ run, results, folder }: PageData & { run: RunResult }): VNode {
   const remedies = results.findings.filter((finding) =>
     run.violations.some(({ guarantee, kind }) => guarantee === finding.guarantee && kind === finding.kind),
+  );
+  const stale = Object.entries(run.sinks).flatMap(([name, { staleRepeats }]) =>
+    staleRepeats > 0 ? `${staleRepeats} in ${name}` : [],
   );
   return (
     <div class="card padded judgement">
@@ -36,13 +39,14 @@ function Judgement({ run, results, folder }: PageData & { run: RunResult }): VNo
       {run.facts.map(({ says, holds, observed }) => (
         <p key={says}>
           <Badge tone={holds ? "pass" : "fail"}>{holds ? "holds" : "does not hold"}</Badge> {says}{" "}
-          <span class="muted">Observed: {observed}</span>
+          <span class="muted">(observed: {observed})</span>
         </p>
       ))}
       <Pairs
         of={[
-          ["Remedy", [...new Set(remedies.map(({ remedy }) => remedy))].join(" ")],
+          ["Remedy", prose([...new Set(remedies.map(({ remedy }) => remedy))].join(" "))],
           ["Sends", sendCounts(run)],
+          ["Stale repeats", stale.length > 0 && `${stale.join(", ")}: sent again after a newer version`],
           ["Point", run.cell?.point],
           ["Fault", run.cell?.fault],
           ["Can expose", run.exposes?.join(", ")],

@@ -3,7 +3,7 @@ import type { Excerpt } from "../excerpt.js";
 import { figure } from "../phrases.js";
 import { MARKS, type Mark, type SendCell, type SendsPicture, type Tally } from "../sends.js";
 import { moveFocus } from "./keys.js";
-import { Section } from "./parts.js";
+import { classes, Section } from "./parts.js";
 
 const WORDS: Record<Mark, string> = {
   first: "first send",
@@ -67,16 +67,18 @@ function TallyCell({ tally }: { tally: Tally }): VNode {
 
 function Picture({ picture, ...props }: Props & { picture: SendsPicture }): VNode {
   const unrecognised = props.history.sinks.find(({ name }) => name === picture.sink)?.unrecognised;
+  const unordered = props.history.order === "none";
   const lengths = ("rows" in picture ? picture.rows : picture.bands).map(({ cells }) => cells.length);
   // Short rows sit side by side.
   const columns = { "--cells": Math.max(4, ...lengths) };
   return (
-    <figure class="card padded sends">
+    <figure class={classes({ "card padded sends": true, unordered })}>
       <figcaption class="legend">
         <strong>{picture.sink}</strong>
         {MARKS.filter((mark) => picture.totals[mark]).map((mark) => (
           <span key={mark} class="legend">
             <span class={`send ${mark}`}>{GLYPHS[mark]}</span> {figure(picture.totals[mark] ?? 0)} × {WORDS[mark]}
+            {mark === "late" && unordered && " (no order is promised)"}
           </span>
         ))}
         {lengths.length === 0 && <span class="muted">Nothing was sent, and nothing is owed.</span>}

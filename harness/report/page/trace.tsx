@@ -5,6 +5,7 @@ import type { Excerpt } from "../excerpt.js";
 import { figure } from "../phrases.js";
 import { Diagram } from "./diagram.js";
 import { Inspector } from "./inspector.js";
+import { leadingWith } from "./labels.js";
 import { hrefOf, type Selection } from "./route.js";
 import { type Row, rowsOf } from "./rows.js";
 import { Trail } from "./trail.js";
@@ -23,7 +24,11 @@ export function NoHistory(): VNode {
 
 /** The diagram of a run, beside what is selected in it. It opens on the first guilty step and the accused event. */
 export function Trace({ run, history, violations, selection, select }: Props): VNode {
-  const rows = useMemo(() => rowsOf(history), [history]);
+  const followed =
+    selection.event === undefined
+      ? (violations[0]?.events[0] ?? -1)
+      : history.events.findIndex(({ id }) => id === selection.event);
+  const rows = useMemo(() => rowsOf(leadingWith(history, followed)), [history, followed]);
   const guiltySteps = new Set(violations.flatMap(({ steps }) => steps));
   const isGuilty = (row: Row): boolean => row.step !== undefined && guiltySteps.has(row.step);
   const selected =
@@ -31,10 +36,6 @@ export function Trace({ run, history, violations, selection, select }: Props): V
     rows.find(isGuilty) ??
     rows.find(({ kind }) => kind === "fault") ??
     rows.find(({ kind }) => kind === "publish");
-  const followed =
-    selection.event === undefined
-      ? (violations[0]?.events[0] ?? -1)
-      : history.events.findIndex(({ id }) => id === selection.event);
   const choose = (at: string): void => select({ at, event: selection.event });
   const follow = (event: string): void => select({ at: selection.at, event });
   const { steps, events, whole } = history;

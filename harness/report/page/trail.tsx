@@ -35,7 +35,7 @@ function describe(history: Excerpt, row: Row, event: EventRef): string {
         : shorten(step.statement, 28);
   const fate = [
     step.sent === undefined && "never sent",
-    step.outcome === "error" && "refused",
+    step.outcome === "error" && (step.refused?.includes(event) ? "refused" : "error"),
     step.operation === "publish" && step.outcome === "ok" && step.answered !== undefined && "acked",
     step.answered !== undefined && step.delivered === undefined && "reply withheld",
   ];

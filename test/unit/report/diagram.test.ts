@@ -29,6 +29,18 @@ test("a request that was never sent and a reply that was withheld both stop shor
   expect([withheld.request.stopped, withheld.reply.stopped]).toEqual([false, true]);
 });
 
+test("a request that reached the gate just after the kill is drawn before it", () => {
+  const record = recorder();
+  record.kill(record.publish(record.stage(1)), "after");
+  const offered = record.history.faults[0].at + 1;
+  record.step({ wrote: true, offered, sent: undefined, answered: undefined, delivered: undefined });
+  expect(
+    rowsOf(excerpt(record.history))
+      .slice(1, 4)
+      .map(({ id }) => id),
+  ).toEqual(["step-1", "step-2", "fault-1"]);
+});
+
 test("a lane shows a transaction until the relay is killed, and the relay as down until it starts again", () => {
   const record = recorder();
   const begin = record.step({ statement: "BEGIN", transaction: 1 });

@@ -24,6 +24,16 @@ test("a huge history is cut to the steps round its evidence, and the indexes sti
   expect(JSON.stringify(history).length).toBeLessThan(2_000_000);
 });
 
+test("an accused event stays in a huge batch, whose size is still known", () => {
+  const record = recorder();
+  const events = Array.from({ length: 10_000 }, () => record.stage(1));
+  const violation = { ...lossAfter(0).violation, events: [9000], steps: [record.poll(events)] };
+  const { history, violations } = excerptOf(run("batch", { violations: [violation] }), record.history);
+  expect(history.events[violations[0].events[0]].label).toBe("agg-1 v9001");
+  expect(history.steps[0].claimed).toContain(violations[0].events[0]);
+  expect(history.steps[0].counts).toEqual([0, 10_000]);
+});
+
 test("a flood of idle polls does not push out the work", () => {
   const record = recorder();
   const idle = () => Array.from({ length: 5000 }, () => record.poll());
