@@ -14,7 +14,7 @@ export interface ContainerOptions {
 
 async function launch(name: string, options: ContainerOptions): Promise<ProcessTree> {
   await ensureImage(options.image);
-  const container = await (await dockerEngine()).container.create({
+  await (await dockerEngine()).container.create({
     name,
     Image: options.image,
     Cmd: options.command,
@@ -23,10 +23,9 @@ async function launch(name: string, options: ContainerOptions): Promise<ProcessT
       // The gates listen on loopback only.
       NetworkMode: "host",
       Mounts: options.mounts.map((folder) => ({ Type: "bind", Source: folder, Target: folder })),
-      LogConfig: { Type: "json-file", Config: { "max-size": "10m" } },
+      LogConfig: { Type: "none", Config: {} },
     },
   });
-  await container.start();
   return containerTree(name, options.onOutput);
 }
 

@@ -1,30 +1,39 @@
 import { PassThrough } from "node:stream";
 import { finished } from "node:stream/promises";
-import { dockerEngine, statusOf } from "./docker.js";
+import { dockerEngine } from "./docker.js";
 import type { Exit, ProcessTree } from "./process.js";
 import { outputTail } from "./tail.js";
+import { within } from "./wait.js";
 
-/** One life of a container that has just been started, as a process tree. Killing it leaves its files. */
-export async function containerTree(name: string, onOutput?: (text: string) => void): Promise<ProcessTree> {
+/**
+ * Starts a container that has been created or killed, and gives this life of it as a process tree. Killing it leaves
+ * its files. A `start` of one's own, which may create the container too, must call `attach` just before starting it.
+ */
+export async function containerTree(
+  name: string,
+  onOutput: ((text: string) => void) | undefined,
+  start?: (attach: () => Promise<void>) => Promise<unknown>,
+): Promise<ProcessTree> {
   const container = (await dockerEngine()).container.getById(name);
-  const { State } = await container.inspect();
-
   const tail = outputTail();
   const reader = (): PassThrough =>
     new PassThrough({ encoding: "utf8" }).on("data", (text: string) => {
       tail.add(text);
       onOutput?.(text);
     });
-  // The engine stamps the start a little after the first output can come.
-  const since = Date.parse(State.StartedAt) / 1000 - 0.2;
-  const log = await container.logs({ follow: true, stdout: true, stderr: true, since });
-  container.modem.demuxStream(log, reader(), reader());
-  const logRead = finished(log).catch(() => {});
+  let outputRead: Promise<void> | undefined;
+  // Following the engine's log file instead can lose the last lines, and those say why a server died.
+  const attach = async (): Promise<void> => {
+    const output = await container.attach({ stream: true, stdout: true, stderr: true });
+    container.modem.demuxStream(output, reader(), reader());
+    outputRead = finished(output).catch(() => {});
+  };
+  await (start ? start(attach) : attach().then(() => container.start()));
 
   let killed = false;
   const exited = container.wait().then(
     async ({ StatusCode: code }): Promise<Exit> => {
-      await logRead;
+      await outputRead;
       return killed && code === 137 ? { code: null, signal: "SIGKILL" } : { code, signal: null };
     },
     (error: Error): Exit => ({ code: null, signal: null, error }),
@@ -48,10 +57,11 @@ export async function containerTree(name: string, onOutput?: (text: string) => v
     async kill() {
       killed = true;
       await requests;
-      await container.kill().catch(async (error) => {
-        if (statusOf(error) !== 404 && (await container.inspect()).State.Running) throw error;
+      // The engine refuses to kill a container that has just ended, so only the end itself counts.
+      const refusal: unknown = await container.kill().catch((error) => error);
+      await within(`the container ${name} to end`, 30_000, exited).catch((late) => {
+        throw refusal instanceof Error ? refusal : late;
       });
-      await exited;
     },
   };
 }

@@ -52,10 +52,6 @@ export async function ensureImage(image: string, progress: (line: string) => voi
   }
 }
 
-export function statusOf(error: unknown): number | undefined {
-  return (error as { statusCode?: number }).statusCode;
-}
-
 /** Removes a network, or a container with its volumes, whatever state it is in. One that is absent is no error. */
 export async function removeFromDocker(kind: "container" | "network", name: string): Promise<void> {
   const { dockerode } = (await dockerEngine()).container;
@@ -71,7 +67,7 @@ export async function removeFromDocker(kind: "container" | "network", name: stri
       remove().then(
         () => true,
         (error) => {
-          if (statusOf(error) === 404) return true;
+          if (error.statusCode === 404) return true;
           throw error;
         },
       ),

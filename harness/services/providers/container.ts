@@ -34,6 +34,12 @@ class LoopbackContainer extends GenericContainer {
     this.hostConfig.PortBindings = { ...this.hostConfig.PortBindings, [`${inner}/tcp`]: binding };
     return this;
   }
+
+  /** Creates the container, runs `step`, and starts it. */
+  startAfter(step: () => Promise<void>): Promise<unknown> {
+    this.containerCreated = step;
+    return this.start();
+  }
 }
 
 /** The network on which Toxiproxy finds the servers by name. */
@@ -55,7 +61,6 @@ export async function containerServer(scope: Scope, recipe: ContainerRecipe): Pr
     .withNetworkMode(networkName)
     .withEnvironment(recipe.env)
     .withCopyContentToContainer(Object.entries(recipe.files ?? {}).map(([target, content]) => ({ target, content })))
-    .withDefaultLogDriver()
     .withWaitStrategy(new Started())
     // Testcontainers' own reaper listens on every interface. Ours does its job.
     .withAutoCleanup(false)
@@ -68,9 +73,9 @@ export async function containerServer(scope: Scope, recipe: ContainerRecipe): Pr
     ...recipe,
     upstream: `${name}:${recipe.innerPort}`,
     async launch(onOutput) {
-      await (created ? (await dockerEngine()).container.getById(name).start() : container.start());
+      if (created) return containerTree(name, onOutput);
       created = true;
-      return containerTree(name, onOutput);
+      return containerTree(name, onOutput, (attach) => container.startAfter(attach));
     },
     remove,
   });
