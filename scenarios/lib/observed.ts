@@ -1,0 +1,13 @@
+import type { History } from "../../harness/index.js";
+
+/** The first value that each `sql` action of this name returned, in order. A failed one gives its error. */
+export function observedAll({ observations }: History, name: string): unknown[] {
+  return observations
+    .filter((observation) => observation.name === name)
+    .map(({ rows, error }) => error ?? Object.values(rows[0] ?? {})[0]);
+}
+
+export const observed = (history: History, name: string): unknown => observedAll(history, name)[0];
+
+/** For a subject that has no way to recover, so that a longer wait would show nothing more. */
+export const NO_RECOVERY = { recoveryMs: 1000, silenceMs: 0 };
