@@ -1,32 +1,10 @@
 #!/usr/bin/env node
-import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
-import { DEFAULT_SEED } from "../explore/logbook.js";
+import { Command, CommanderError, Option } from "commander";
 import { messageOf, ServiceError, UsageError } from "../model/errors.js";
 import { plain } from "../report/terminal.js";
 import { packageVersion } from "../system/package.js";
 import { EXIT } from "./invocation.js";
-
-function wholeNumber(least: number, most: number): (text: string) => number {
-  return (text) => {
-    if (!/^-?\d+$/.test(text) || Number(text) < least || Number(text) > most) {
-      throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
-    }
-    return Number(text);
-  };
-}
-
-const out = (): Option => new Option("--out <dir>", "where the reports go").default("reports");
-const seed = (): Option =>
-  new Option("--seed <n>", "picks schedules, workloads and faults")
-    .default(DEFAULT_SEED)
-    .argParser(wholeNumber(0, 2 ** 31 - 1));
-const provider = (): Option =>
-  new Option("--provider <name>", "how to get the services (default: Testcontainers if Docker answers)").choices([
-    "local",
-    "testcontainers",
-  ]);
-const workers = (): Option =>
-  new Option("--workers <n>", "runs that may go side by side").argParser(wholeNumber(1, 16));
+import { baseline, duration, out, provider, seed, shard, updateBaseline, wholeNumber, workers } from "./options.js";
 
 let status = EXIT.pass;
 const program = new Command("outbox-crashtest")
@@ -50,6 +28,26 @@ program
   });
 
 program
+  .command("check")
+  .description("run the whole battery against one relay")
+  .argument("[config]", "the relay's config", "crashtest.yaml")
+  .option("--runs <n>", "generated runs in the search (default: 20)", wholeNumber(0, 1_000_000))
+  .option("--for <time>", "begin no run after this long, such as 10m, and search until then", duration)
+  .option("--shard <i/n>", "make only this share of the runs", shard)
+  .option("--replays <dir>", "also run the replay files in this folder")
+  .option("--bail", "begin no run after the first provisional finding")
+  .addOption(new Option("--only <parts...>", "make only these parts").choices(["sweep", "probes", "search"]))
+  .addOption(baseline())
+  .addOption(updateBaseline())
+  .addOption(out())
+  .addOption(seed())
+  .addOption(provider())
+  .addOption(workers())
+  .action(async (config, options) => {
+    status = await (await import("./check.js")).check(config, options);
+  });
+
+program
   .command("replay")
   .description("repeat a saved run")
   .argument("<file>")
@@ -60,6 +58,52 @@ program
   .addOption(provider())
   .action(async (file, options) => {
     status = await (await import("./run.js")).replay(file, options);
+  });
+
+program
+  .command("merge")
+  .description("join the output of a check's shards")
+  .argument("<dirs...>")
+  .addOption(baseline())
+  .addOption(updateBaseline())
+  .addOption(out())
+  .addOption(seed().hideHelp())
+  .action(async (folders, options) => {
+    status = await (await import("./check.js")).mergeShards(folders, options);
+  });
+
+program
+  .command("init")
+  .description("write a commented config")
+  .argument("[config]", "the file to write", "crashtest.yaml")
+  .option("--schema <file>", "draft it from this SQL file")
+  .addOption(new Option("--broker <name>", "the broker that the relay publishes to").choices(["kafka", "rabbitmq"]))
+  .action(async (config, options) => {
+    const lines = await (await import("./init.js")).init({ config, ...options });
+    process.stdout.write(`${plain(lines.join("\n"))}\n`);
+  });
+
+program
+  .command("doctor")
+  .description("say which provider would be used, and what is missing")
+  .addOption(provider())
+  .action(async (options) => {
+    status = await (await import("./services.js")).doctor(options);
+  });
+
+const services = program.command("services").description("keep the services running between commands");
+services
+  .command("up")
+  .description("start them and leave them running")
+  .addOption(provider())
+  .action(async (options) => {
+    status = await (await import("./services.js")).up(options);
+  });
+services
+  .command("down")
+  .description("stop them")
+  .action(async () => {
+    status = await (await import("./services.js")).down();
   });
 
 function report(error: unknown): number {

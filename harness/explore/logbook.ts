@@ -56,6 +56,10 @@ export class Logbook {
     return [...this.entries.values()].sort((a, b) => a.rank - b.rank).map(({ run }) => run);
   }
 
+  get size(): number {
+    return this.entries.size;
+  }
+
   savedPath(file: string): SavedPath {
     const from = (folder: string): string => relative(folder, file).split(sep).join("/");
     return { fromCwd: from("."), fromReplay: from(resolve(join(this.folder, "replays"))) };

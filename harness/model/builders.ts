@@ -95,6 +95,9 @@ export const unbind = (service: Broker = "rabbitmq"): Action => ({ do: "unbind",
 export const crash = (service: Service): Action => ({ do: "crash", service });
 export const heal = (): Action => ({ do: "heal" });
 
+/** Runs the config's `timers.ageSql`. */
+export const age = (): Action => ({ do: "age" });
+
 /** Runs SQL on a direct connection. With a `name`, its rows or its error go into `history.observations`. */
 export const sql = (text: string, name?: string): Action => ({ do: "sql", sql: text, name });
 /** From here on, records the number that a query returns in `history.series`. */

@@ -80,6 +80,8 @@ const action = z.discriminatedUnion("do", [
   z.strictObject({ do: z.literal("coast"), quietMs: ms }),
   /** Runs until every event is acked and the relays are quiet; with `marked`, also until they have recorded it. */
   z.strictObject({ do: z.literal("settle"), marked: z.boolean().optional() }),
+  /** Runs until the relays have caught up, with no quiet window. If they do not in time, the run is given up. */
+  z.strictObject({ do: z.literal("catch-up"), marked: z.boolean() }),
   z.strictObject({ do: z.literal("start"), actor, env: env.optional() }),
   z.strictObject({ do: z.enum(["ready", "thaw"]), actor }),
   /** Runs SQL on a direct connection. With a `name`, the rows or the error go into the history. */

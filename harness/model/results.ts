@@ -110,6 +110,8 @@ export interface Results {
   verdict: Verdict;
   /** Why the whole is inconclusive. */
   reason?: string | undefined;
+  /** What keeps a check from passing besides its findings and coverage. */
+  doubts?: string[] | undefined;
   /** Interrupted: only the finished runs are here. */
   partial: boolean;
   seed: number;

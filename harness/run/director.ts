@@ -90,6 +90,8 @@ export class Director {
         return waits.coast(action.quietMs);
       case "settle":
         return waits.settle(action.marked ?? false);
+      case "catch-up":
+        return waits.catchUp(action.marked);
       case "start": {
         const actor = await cast.named(action.actor);
         return actor.running || actor.start(action.env);
@@ -101,7 +103,7 @@ export class Director {
       case "heal":
         return this.faults.heal();
       case "age":
-        return this.drainer.age();
+        return waits.age();
       case "drain":
         return this.drainer.drain();
       case "sql":

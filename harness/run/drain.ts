@@ -39,20 +39,14 @@ export class Drainer {
     recorder.history.drain = { began, ended: recorder.now(), ...outcome };
   }
 
-  async age(): Promise<void> {
-    const { ageSql } = this.setting.subject.config.timers;
-    if (ageSql === undefined) return;
-    // A relay that is held at its gate may have rows locked. Those wait for the next time.
-    await this.setting.database.rows(`SET LOCAL lock_timeout = 200; ${ageSql}`).catch((error) => {
-      if (error.code !== "55P03" && error.code !== "40P01") throw new UsageError(`timers.ageSql: ${messageOf(error)}`);
-    });
-  }
-
   /** Restarting a live relay hides every hang, so this is done only where the config says that it is the way to recover. */
   private async restartRelays(): Promise<void> {
-    const { faults, events } = this.setting.recorder.history;
-    if (faults.length === 0 && !events.some(({ poison }) => poison)) return;
-    for (const { name } of this.cast.relays) await this.faults.land({ do: "kill", actor: name });
+    const { faults, incidents } = this.setting.recorder.history;
+    const lastFault = Math.max(0, ...faults.map(({ at, ended = at }) => ended));
+    for (const { name } of this.cast.relays) {
+      const started = incidents.findLast(({ actor, what }) => actor === name && what === "started")?.at ?? 0;
+      if (started < lastFault) await this.faults.land({ do: "kill", actor: name });
+    }
   }
 
   private async watch(): Promise<Omit<Drain, "began" | "ended">> {
@@ -85,7 +79,7 @@ export class Drainer {
   }
 
   private async readUntil(done: () => boolean, allowedMs: number): Promise<boolean> {
-    const { traffic, recorder, plan, sinks } = this.setting;
+    const { traffic, recorder, sinks } = this.setting;
     const { activity, history } = recorder;
     const allAcked = this.stager.allOwed((event) => activity.isAcked(event));
     let [end, lastRead, arrived] = [performance.now() + allowedMs, activity.publishes, sinks.arrivals];
@@ -96,8 +90,7 @@ export class Drainer {
       lastRead = activity.publishes;
       await this.read();
       if (late) return done();
-      const stalled = performance.now() - activity.lastWorkMs > Math.max(plan.timing.quietMs, 2 * READ_MS);
-      if (stalled || performance.now() > end - allowedMs / 2) await this.age();
+      await this.waits.ageIfStalled(end - allowedMs);
       // In lock-step the harness sets the pace, so only the time between two first sends is the relay's.
       if (history.mode === "lock-step" && sinks.arrivals > arrived)
         [end, arrived] = [performance.now() + allowedMs, sinks.arrivals];

@@ -1,3 +1,4 @@
+import { messageOf, SubjectError, UsageError } from "../model/errors.js";
 import type { Point } from "../model/plan.js";
 import type { Actor } from "./actor.js";
 import type { Cast } from "./cast.js";
@@ -5,6 +6,8 @@ import type { Faults } from "./faults.js";
 import type { Follower } from "./follower.js";
 import type { Setting } from "./setting.js";
 import type { Stager } from "./stager.js";
+
+const STALLED_MS = 500;
 
 /** The ways in which a plan lets the actors run. Each wait ends on a condition, or at a deadline. */
 export class Waits {
@@ -76,17 +79,56 @@ export class Waits {
   }
 
   async settle(untilMarked: boolean): Promise<void> {
-    const { recorder, scheduler } = this.setting;
-    const { activity } = recorder;
-    const [began, overdue] = [performance.now(), this.deadline()];
-    const allAcked = this.stager.allOwed((event) => activity.isAcked(event));
-    const marked = this.allMarked();
+    const { activity, history } = this.setting.recorder;
+    const began = performance.now();
+    const [allAcked, marked] = [this.stager.allOwed((event) => activity.isAcked(event)), this.allMarked()];
     const settled = (): boolean => allAcked() && this.isQuiet(began);
-    await scheduler.run(() => overdue() || (settled() && (marked() || !untilMarked)));
+    await this.recover(() => settled() && (marked() || !untilMarked));
     // A relay that has had all this time and recorded nothing will not: repeating those events is resending the table.
     const recorded = marked() || (untilMarked && !activity.streaming);
-    if (settled() && recorded && !this.faults.inForce) recorder.history.marked.push(recorder.now());
+    // After a fault, an event may be acked and still wait under a lease while the relay marks others.
+    if (settled() && recorded && history.faults.length === 0) history.marked.push(this.setting.recorder.now());
     await this.parkRelays();
+  }
+
+  async catchUp(untilMarked: boolean): Promise<void> {
+    const { activity } = this.setting.recorder;
+    const [allAcked, marked] = [this.stager.allOwed((event) => activity.isAcked(event)), this.allMarked()];
+    const free = (): boolean => this.cast.relays.every((relay) => relay.ready && !this.isAtWork(relay));
+    if (!(await this.recover(() => allAcked() && (marked() || !untilMarked) && free()))) {
+      throw new SubjectError("the relay did not catch up in time");
+    }
+    await this.parkRelays();
+  }
+
+  async age(): Promise<void> {
+    const { ageSql } = this.setting.subject.config.timers;
+    if (ageSql === undefined) return;
+    // A relay that is held at its gate may have rows locked. Those wait for the next time.
+    await this.setting.database.rows(`SET LOCAL lock_timeout = 200; ${ageSql}`).catch((error) => {
+      if (error.code !== "55P03" && error.code !== "40P01") throw new UsageError(`timers.ageSql: ${messageOf(error)}`);
+    });
+  }
+
+  /** Ages the rows once the relays have had nothing to do for a while, in place of waiting for their timers. */
+  async ageIfStalled(since: number): Promise<void> {
+    const { recorder, plan } = this.setting;
+    const idleMs = performance.now() - Math.max(since, recorder.activity.lastPublishMs, this.upSince());
+    if (idleMs > Math.max(plan.timing.quietMs, STALLED_MS)) await this.age();
+  }
+
+  /** Runs until `done`, and says whether that came within the deadline. */
+  private recover(done: () => boolean): Promise<boolean> {
+    const { scheduler, traffic } = this.setting;
+    const [began, overdue] = [performance.now(), this.deadline()];
+    const wait = async (): Promise<boolean> => {
+      while (!(await traffic.until(done, STALLED_MS / 2))) {
+        if (overdue()) return false;
+        await this.ageIfStalled(began);
+      }
+      return true;
+    };
+    return scheduler.during(wait());
   }
 
   /** Makes a test of whether the relays seem to have recorded all that they published. */

@@ -1,0 +1,42 @@
+import { InvalidArgumentError, Option } from "commander";
+import { DEFAULT_SEED } from "../explore/logbook.js";
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000 };
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (!/^-?\d+$/.test(text) || Number(text) < least || Number(text) > most) {
+      throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+    }
+    return Number(text);
+  };
+}
+
+export function duration(text: string): number {
+  const [, count, unit = ""] = /^(\d+(?:\.\d+)?)([smh])$/.exec(text) ?? [];
+  const ms = Number(count) * (UNIT_MS[unit] ?? 0);
+  if (!(ms > 0)) throw new InvalidArgumentError("Give a time such as 90s, 10m or 2h.");
+  return ms;
+}
+
+export function shard(text: string): { index: number; count: number } {
+  const [index = 0, count = 0] = /^(\d{1,3})\/(\d{1,3})$/.exec(text)?.slice(1).map(Number) ?? [];
+  if (index < 1 || index > count) throw new InvalidArgumentError("Give I/N with I from 1 to N, such as 2/4.");
+  return { index, count };
+}
+
+export const out = (): Option => new Option("--out <dir>", "where the reports go").default("reports");
+export const seed = (): Option =>
+  new Option("--seed <n>", "picks schedules, workloads and faults")
+    .default(DEFAULT_SEED)
+    .argParser(wholeNumber(0, 2 ** 32 - 1));
+export const provider = (): Option =>
+  new Option("--provider <name>", "how to get the services (default: Testcontainers if Docker answers)").choices([
+    "local",
+    "testcontainers",
+  ]);
+export const workers = (): Option =>
+  new Option("--workers <n>", "runs that may go side by side").argParser(wholeNumber(1, 16));
+export const baseline = (): Option => new Option("--baseline <file>", "accepted findings: only others fail");
+export const updateBaseline = (): Option =>
+  new Option("--update-baseline", "write what is found into the baseline file");

@@ -1,0 +1,145 @@
+import { availableParallelism } from "node:os";
+import fc from "fast-check";
+import pLimit from "p-limit";
+import type { Listener } from "../logbook.js";
+import { randomScripts } from "../random.js";
+import { instanceProbes } from "./instance-probes.js";
+import { brokersRead, probes, restartProbes } from "./probes.js";
+import { scouts, secondFaults, sweep } from "./sweep.js";
+import type { Triage } from "./triage.js";
+import { type Context, reactionMs, type Trial } from "./trial.js";
+
+export const PARTS = ["sweep", "probes", "search"] as const;
+const CHAIN_LENGTH = 12;
+/** A relay that takes longer than this to start is likely a large process too. */
+const HEAVY_START_MS = 2000;
+
+export interface Scope {
+  /** Generated runs in the search. */
+  runs: number;
+  /** No run is begun after this time of `performance.now`, and until then the search goes on. */
+  endMs: number | undefined;
+  shard: { index: number; count: number } | undefined;
+  parts: (typeof PARTS)[number][];
+  /** Begin no run after the first provisional finding. */
+  bail: boolean;
+  saved: Trial[];
+}
+
+function* searches({ subject: { config }, profile, seed }: Context): Generator<Trial, never> {
+  const scripts = randomScripts({
+    relays: config.promises.instances,
+    brokers: brokersRead(config),
+    coastMs: reactionMs(profile),
+  });
+  for (let page = 0; ; page++) {
+    for (const [index, script] of fc
+      .sample(scripts, { seed: seed + page * 7919, numRuns: 100, unbiased: true })
+      .entries()) {
+      yield { name: `search/${page * 100 + index + 1}`, exposes: [], ...script };
+    }
+  }
+}
+
+function chunks<T>(items: T[], size: number): T[][] {
+  const count = Math.ceil(items.length / size);
+  return Array.from({ length: count }, (_, index) =>
+    items.slice(Math.floor((index * items.length) / count), Math.floor(((index + 1) * items.length) / count)),
+  );
+}
+
+/** Decides which runs a check makes, and in what order and company. */
+export class Battery {
+  /** The runs that are this shard's to make, whether or not there was time. */
+  readonly planned: Trial[] = [];
+  private readonly lanes: { working: ReturnType<typeof pLimit>; waiting: ReturnType<typeof pLimit> };
+  private readonly dealt = { working: 0, waiting: 0 };
+
+  constructor(
+    private readonly context: Context,
+    private readonly triage: Triage,
+    private readonly scope: Scope,
+    workers: number,
+  ) {
+    const { startMs, pollMs } = context.profile;
+    const heavy = startMs > HEAVY_START_MS;
+    const working = Math.ceil(Math.min(workers / 2, availableParallelism() * (heavy ? 2 : pollMs > 200 ? 4 : 2)));
+    this.lanes = {
+      working: pLimit(working),
+      waiting: pLimit(Math.max(1, Math.min(heavy ? 4 : workers, workers - working))),
+    };
+  }
+
+  async run(listener: Listener): Promise<void> {
+    const { context, scope, triage } = this;
+    const wanted = (part: Scope["parts"][number], trials: () => Trial[]): Trial[] =>
+      scope.parts.includes(part) ? trials().filter(this.isWanted) : [];
+    const cells = wanted("sweep", () => sweep(context));
+    const shaped = wanted("probes", () => [...probes(context), ...instanceProbes(context)]);
+    const scouting = wanted("sweep", () => scouts(context));
+    const generator = searches(context);
+    const generated = wanted("search", () => Array.from({ length: scope.runs }, () => generator.next().value));
+    const restarts = wanted("probes", () => restartProbes(context));
+    triage.enrol([...scope.saved, ...cells, ...shaped, ...restarts, ...scouting, ...generated]);
+
+    const kills = cells.filter(({ cell }) => cell?.fault === "kill" || cell?.fault === "refuse");
+    const early = [...this.queue(scope.saved), ...this.queue(kills)];
+    // Every shard needs the recoveries, to arrive at the same second faults.
+    const recoveries = scouting.map((scout) =>
+      this.lanes.working(async () => (this.proceed() ? [{ scout, done: await triage.run(scout) }] : [])),
+    );
+    const rest = [
+      ...this.queue(cells.filter((cell) => !kills.includes(cell))),
+      ...this.queue(shaped),
+      ...this.queue(generated),
+    ];
+    const second = Promise.all(recoveries).then((found) =>
+      Promise.all(this.queue(secondFaults(context, found.flat()).filter(this.isWanted))),
+    );
+    listener.note(this.estimate());
+    await Promise.all([...early, ...rest, second]);
+    await Promise.all(this.queue(restarts));
+    if (scope.endMs === undefined || !scope.parts.includes("search")) return;
+    const searchOn = async (): Promise<void> => {
+      while (this.proceed()) await Promise.all(this.queue([generator.next().value]));
+    };
+    await Promise.all(Array.from({ length: this.lanes.working.concurrency }, searchOn));
+  }
+
+  private readonly isWanted = ({ exposes }: Trial): boolean =>
+    exposes.length === 0 || exposes.some((kind) => this.context.subject.config.waive[kind] === undefined);
+
+  private readonly proceed = (): boolean => {
+    const { endMs = Number.POSITIVE_INFINITY, bail } = this.scope;
+    return performance.now() < endMs && !(bail && this.triage.suspects.size > 0);
+  };
+
+  /** Starts this shard's share of `trials`. Long and short ones are dealt separately, to keep the shards even. */
+  private queue(trials: Trial[]): Promise<unknown>[] {
+    const chained = trials.filter(({ cell, waits, consumers }) => cell && !waits && !consumers);
+    const units = [
+      ...chunks(chained, CHAIN_LENGTH),
+      ...trials.filter((trial) => !chained.includes(trial)).map((trial) => [trial]),
+    ];
+    const { index = 1, count = 1 } = this.scope.shard ?? {};
+    this.triage.enrol(trials);
+    return units.flatMap((unit) => {
+      const lane = unit[0]?.waits ? "waiting" : "working";
+      if (this.dealt[lane]++ % count !== index - 1) return [];
+      this.planned.push(...unit);
+      return [this.lanes[lane](() => this.triage.runChain(unit, this.proceed))];
+    });
+  }
+
+  private estimate(): string {
+    const { startMs, timing } = this.context.profile;
+    const starts = this.planned.reduce((sum, { actions, relays = 1, cell }) => {
+      const restarts = actions.filter((action) => action.do === "kill" || action.do === "terminate").length;
+      return sum + restarts + (cell ? 1 / CHAIN_LENGTH : relays);
+    }, 0);
+    const workMs = (starts * startMs + this.planned.length * 150) / availableParallelism();
+    const waitMs = (this.planned.length * 3 * timing.quietMs) / this.lanes.working.concurrency;
+    const minutes = Math.max(1, Math.round((1.3 * (workMs + waitMs) + 20_000) / 60_000));
+    return `${this.planned.length} runs, and more for the points that recoveries show: about ${minutes} min, and longer if the relay fails or has long timeouts.`;
+  }
+}

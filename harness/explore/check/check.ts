@@ -1,0 +1,145 @@
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { Subject } from "../../model/config.js";
+import { messageOf, UsageError } from "../../model/errors.js";
+import { hashOf } from "../../model/event-ids.js";
+import type { Finding } from "../../model/results.js";
+import { plural, seconds } from "../../model/wording.js";
+import type { Stack } from "../../services/stack.js";
+import { packageVersion } from "../../system/package.js";
+import type { Listener, Logbook } from "../logbook.js";
+import { jobOf, readReplay } from "../replay.js";
+import { applyAccepted, type BaselineOptions, readAccepted } from "./accepted.js";
+import { Battery, PARTS, type Scope } from "./battery.js";
+import { dismiss, investigate } from "./investigate.js";
+import { Endurance, kindStates } from "./kind-states.js";
+import { baseline } from "./profile.js";
+import { Triage } from "./triage.js";
+import type { Context, Trial } from "./trial.js";
+import { checkVerdict } from "./verdict.js";
+
+export const DEFAULT_RUNS = 20;
+
+export interface CheckOptions extends BaselineOptions {
+  /** Generated runs in the search. */
+  runs?: number | undefined;
+  /** Begin no run after this long, and until then go on searching. */
+  forMs?: number | undefined;
+  shard?: Scope["shard"];
+  only?: Scope["parts"] | undefined;
+  bail?: boolean | undefined;
+  /** A folder of replay files to run as well. */
+  replays?: string | undefined;
+}
+
+async function savedTrials(folder: string | undefined, subject: Subject): Promise<Trial[]> {
+  if (folder === undefined) return [];
+  const names = await readdir(folder).catch((error) => {
+    throw new UsageError(`--replays: ${messageOf(error)}`);
+  });
+  const trials = names
+    .filter((name) => name.endsWith(".json"))
+    .sort()
+    .map(async (name): Promise<Trial> => {
+      const job = jobOf(await readReplay(join(folder, name)), subject);
+      return { name: `saved/${name}`, exposes: [], actions: job.plan.actions, job };
+    });
+  return Promise.all(trials);
+}
+
+async function findingsOf(
+  triage: Triage,
+  context: Context,
+  listener: Listener,
+): Promise<{ findings: Finding[]; unconfirmed: string[] }> {
+  const { suspects } = triage;
+  if (suspects.size > 0) listener.note(`Shrinking and confirming ${plural(suspects.size, "finding")}.`);
+  const ids = [...suspects.keys()].sort();
+  const found = await Promise.all(ids.map((id) => investigate(triage, context, id, suspects.get(id) ?? [])));
+  const unconfirmed = ids.filter((_, index) => !found[index]);
+  dismiss(triage, new Set(unconfirmed));
+  const { waive } = context.subject.config;
+  const findings = found.flatMap((finding): Finding[] =>
+    finding ? [finding.kind && waive[finding.kind] ? { ...finding, status: "waived" } : finding] : [],
+  );
+  return { findings: findings.sort((a, b) => b.seen - a.seen), unconfirmed };
+}
+
+/** Reads what a check needs besides the services, so that a mistake shows at once. Gives the check itself. */
+export async function prepareCheck(
+  subject: Subject,
+  options: CheckOptions,
+): Promise<(stack: Stack, logbook: Logbook, listener: Listener) => Promise<void>> {
+  const { config, file = "" } = subject;
+  if (!config.relay) throw new UsageError(`${file}: a check needs a \`relay\`.`);
+  const [accepted, saved] = [await readAccepted(options), await savedTrials(options.replays, subject)];
+  const { runs = DEFAULT_RUNS, forMs, shard, only: parts = [...PARTS], bail = false } = options;
+  return async (stack, logbook, listener) => {
+    const { seed, extra } = logbook;
+    const identity = hashOf(
+      packageVersion,
+      config,
+      seed,
+      runs,
+      forMs,
+      parts,
+      saved.map(({ name }) => name),
+    ).slice(0, 16);
+    Object.assign(extra, { subject: config.name, shard: shard && { ...shard, of: identity } });
+    const endMs = forMs === undefined ? undefined : performance.now() + forMs;
+    listener.status("baseline");
+    const { profile, runs: first } = await baseline(stack, subject, seed);
+    const steps = profile.steps.get("a")?.length ?? 0;
+    listener.note(
+      `Baseline: ${plural(steps, "step")} for 3 events, batches of up to ${profile.batch}, ready in ${seconds(profile.startMs)}.`,
+    );
+    const context = { subject, profile, seed };
+    const endurance = new Endurance();
+    const triage = new Triage(stack, context, logbook, { config: logbook.savedPath(file) }, listener, (trial, done) => {
+      endurance.observe(trial, done);
+      listener.status(`${logbook.size} runs made, ${plural(triage.suspects.size, "provisional finding")}`);
+    });
+    for (const [index, done] of first.entries())
+      triage.record({ name: index === 0 ? "baseline" : "baseline/backlog", exposes: [], actions: [] }, done);
+    const battery = new Battery(context, triage, { runs, endMs, shard, parts, bail, saved }, stack.workers);
+    await battery.run(listener);
+    const { findings, unconfirmed } = await findingsOf(triage, context, listener);
+
+    const rows = logbook.runs;
+    const made = new Set(rows.map(({ scenario }) => scenario));
+    const unmade = battery.planned.filter(({ name }) => !made.has(name));
+    const coverage = {
+      points: battery.planned.filter(({ cell }) => cell).length,
+      tried: rows.filter(({ cell, verdict }) => cell && verdict !== "inconclusive").length,
+    };
+    const skipped = PARTS.filter((part) => !parts.includes(part));
+    const doubts = [
+      ...triage.spoiled,
+      ...unconfirmed
+        .filter((id) => id.startsWith("no-loss"))
+        .map((id) => `a loss (${id}) was seen, and did not come back`),
+      ...rows
+        .filter(({ scenario, verdict }) => scenario.startsWith("saved/") && verdict === "inconclusive")
+        .map(({ scenario, reason }) => `${scenario}: ${reason}`),
+      ...(unmade.some(({ name }) => name.startsWith("probe/")) ? ["there was no time for every probe"] : []),
+    ];
+    const complete = !shard && unmade.length + skipped.length + doubts.length === 0;
+    const status = await applyAccepted(findings, accepted, complete, options);
+    Object.assign(extra, status, checkVerdict({ findings: status.findings, coverage, runs: rows }, doubts), {
+      coverage,
+      doubts,
+      kinds: kindStates(context, rows, findings, endurance),
+      measurements: endurance.measurements.sort((a, b) => a.name.localeCompare(b.name)),
+      leftOut: [
+        ...skipped.map((part) => `the ${part} (--only)`),
+        ...(unmade.length > 0
+          ? [`${plural(unmade.length, "run")} (${bail && findings.length > 0 ? "--bail" : "--for"})`]
+          : []),
+        ...(coverage.points > 0
+          ? ["each step's `after` point but the last, which no service can tell from the next step's `before`"]
+          : []),
+        ...unconfirmed.map((id) => `${id}, which was seen and did not come back with a longer deadline`),
+      ],
+    });
+  };
+}

@@ -1,0 +1,116 @@
+import { remedyFor } from "../../model/remedies.js";
+import type { Finding, Violation } from "../../model/results.js";
+import { type Attempt, repeatOf, withdrawn, withLongerDeadline, withTiming } from "../../run/attempt.js";
+import type { Job } from "../../run/execute.js";
+import { bySize, shrink } from "./shrink.js";
+import { findingId, type Suspect, type Triage } from "./triage.js";
+import { type Context, quickTiming } from "./trial.js";
+
+/** Shrinking and replaying each get about this long, within their limits on runs. */
+const BUDGET_MS = 30_000;
+const SHRINK_RUNS = { least: 3, most: 30 };
+const REPLAYS = { least: 2, most: 5 };
+/** Unshrunk runs to try again before a violation counts as unconfirmed. */
+const SECOND_CHANCES = 3;
+
+const violationIn = ({ violations }: Attempt, id: string): Violation | undefined =>
+  violations.find((one) => findingId(one) === id);
+
+function affordable({ least, most }: typeof REPLAYS, runMs: number): number {
+  return Math.max(least, Math.min(most, Math.floor(BUDGET_MS / runMs)));
+}
+
+/** Turns the runs that showed one cause into a finding: the smallest run, confirmed, with its replay rate. */
+export async function investigate(
+  triage: Triage,
+  context: Context,
+  id: string,
+  suspects: Suspect[],
+): Promise<Finding | undefined> {
+  const ranked = suspects.toSorted(
+    (a, b) => bySize(a.done.job.plan, b.done.job.plan) || a.trial.name.localeCompare(b.trial.name),
+  );
+  const first = (ranked[0] as Suspect).done;
+  const { plan } = first.job;
+  const timing = quickTiming(context);
+  const quickly = async (job: Job): Promise<Attempt> => ({ ...(await triage.attempt(withTiming(job, timing))), job });
+  // With a short deadline every relay seems to hang on a silent connection, so there is no quick sign of that.
+  const silent = plan.actions.some((action) => action.do === "silence") && violationIn(first, id)?.needsConfirming;
+  const waitedMs = plan.actions.reduce((sum, action) => sum + (action.do === "run-for" ? action.ms : 0), 0);
+  const runMs = 2 * context.profile.startMs + (timing.recoveryMs ?? 0) + waitedMs;
+
+  let smallest = first;
+  const stillShows = async (candidate: Job["plan"]): Promise<boolean> => {
+    const done = await quickly({ ...first.job, plan: candidate, schedule: undefined });
+    const shows = violationIn(done, id) !== undefined && done.doubts.length === 0;
+    if (shows) smallest = done;
+    return shows;
+  };
+  if (!silent) await shrink(repeatOf(first).plan, stillShows, affordable(SHRINK_RUNS, runMs));
+
+  const shown = await confirm(
+    triage,
+    id,
+    smallest,
+    ranked.slice(0, SECOND_CHANCES).map(({ done }) => done),
+  );
+  const violation = shown && violationIn(shown, id);
+  if (!shown || !violation) return undefined;
+  const replays = silent ? { tried: 1, reproduced: 1 } : { tried: affordable(REPLAYS, runMs), reproduced: 0 };
+  for (let left = silent ? 0 : replays.tried; left > 0; left--) {
+    const { violations } = await quickly(repeatOf(shown));
+    if (violations.some(({ guarantee }) => guarantee === violation.guarantee)) replays.reproduced += 1;
+  }
+  const run = `finding/${id}`;
+  // The finding's own violation comes first, for whoever reads only one.
+  const violations = [violation, ...shown.violations.filter((other) => other !== violation && !other.needsConfirming)];
+  const replay = triage.write({ name: run, exposes: [], actions: [] }, { ...shown, violations }, true);
+  const { guarantee, kind, message } = violation;
+  return {
+    id,
+    guarantee,
+    kind,
+    message,
+    remedy: remedyFor(violation),
+    run,
+    replay,
+    replays,
+    seen: suspects.length,
+    status: "new",
+  };
+}
+
+/** A run that shows the violation beyond doubt. Its job has the usual deadlines. */
+async function confirm(
+  triage: Triage,
+  id: string,
+  smallest: Attempt,
+  originals: Attempt[],
+): Promise<Attempt | undefined> {
+  if (!violationIn(smallest, id)?.needsConfirming) return smallest;
+  const [guarantee] = id.split("/");
+  for (let chance = 0; chance <= SECOND_CHANCES; chance++) {
+    const earlier = chance === 0 ? smallest : (originals[(chance - 1) % originals.length] as Attempt);
+    const again = { ...(await triage.attempt(withLongerDeadline(repeatOf(earlier)))), job: repeatOf(earlier) };
+    if (violationIn(again, id)) return again;
+    // The same loss can look a little different the second time. It is still this finding.
+    const alike = again.violations.find((other) => other.guarantee === guarantee);
+    const { cause, kind } = violationIn(earlier, id) ?? {};
+    if (alike && cause) return { ...again, violations: [{ ...alike, cause, kind }] };
+  }
+  return undefined;
+}
+
+/** Takes a violation that never came back out of the runs that showed it. */
+export function dismiss(triage: Triage, unconfirmed: Set<string>): void {
+  for (const { trial, done } of new Set([...unconfirmed].flatMap((id) => triage.suspects.get(id) ?? []))) {
+    triage.write(
+      trial,
+      withdrawn(
+        done,
+        done.violations.filter((violation) => unconfirmed.has(findingId(violation))),
+      ),
+      true,
+    );
+  }
+}

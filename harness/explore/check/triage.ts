@@ -1,0 +1,130 @@
+import { judge } from "../../checkers/judge.js";
+import { UsageError } from "../../model/errors.js";
+import { emptyHistory } from "../../model/history.js";
+import type { Replay } from "../../model/replay.js";
+import type { Violation } from "../../model/results.js";
+import { type Attempt, attempt, withTiming } from "../../run/attempt.js";
+import type { Job } from "../../run/execute.js";
+import { resultOf } from "../../run/result.js";
+import type { Stack } from "../../services/stack.js";
+import type { Listener, Logbook } from "../logbook.js";
+import { Chain } from "./chain.js";
+import { type Context, jobFor, quickTiming, type Trial } from "./trial.js";
+
+/** Histories kept for the report, beyond those of the findings themselves. */
+const KEPT = { passing: 12, perCause: 5, inconclusive: 10 };
+const CHAIN_RECOVERY_MS = 3000;
+
+export const findingId = ({ guarantee, cause }: Pick<Violation, "guarantee" | "cause">): string =>
+  `${guarantee}/${cause}`;
+
+/** A run that showed a violation. `done.job` has the full deadlines, whichever it ran with. */
+export interface Suspect {
+  trial: Trial;
+  done: Attempt;
+}
+
+/** Makes a check's runs, records them, and groups those that show a violation by its cause. */
+export class Triage {
+  readonly suspects = new Map<string, Suspect[]>();
+  /** Why runs could not be judged at all. */
+  readonly spoiled = new Set<string>();
+  private readonly ranks = new Map<string, number>();
+  private readonly kept = new Map<string, number>();
+  private chainRecoveryMs: number;
+
+  constructor(
+    private readonly stack: Stack,
+    private readonly context: Context,
+    private readonly logbook: Logbook,
+    private readonly source: Replay["source"],
+    private readonly listener: Listener,
+    private readonly observe: (trial: Trial, done: Attempt) => void,
+  ) {
+    const { recoveryMs } = context.profile.timing;
+    this.chainRecoveryMs = Math.min(recoveryMs, CHAIN_RECOVERY_MS + (quickTiming(context).recoveryMs ?? 0));
+  }
+
+  /** Fixes the order of the rows in the results. */
+  enrol(trials: Trial[]): void {
+    for (const { name } of trials) if (!this.ranks.has(name)) this.ranks.set(name, this.ranks.size);
+  }
+
+  /** A config that passed its baseline can still fail on one shape, such as a payload too large for its column. */
+  async attempt(job: Job): Promise<Attempt> {
+    return attempt(this.stack, job).catch((error) => {
+      if (!(error instanceof UsageError)) throw error;
+      const history = emptyHistory(job.plan.mode, "none");
+      const nothing = { history, schedule: [], moments: [], missed: [], departure: undefined, durationMs: 0 };
+      return { ...nothing, ...judge(history), doubts: [error.message], job };
+    });
+  }
+
+  /**
+   * Once a relay is known to be at fault, waiting out every deadline again would tell nothing new. A run that shows a
+   * known cause with short deadlines is counted with it, and anything else is run again in full.
+   */
+  async run(trial: Trial): Promise<Attempt> {
+    const job = jobFor(this.context, trial);
+    const hurried =
+      this.suspects.size > 0 && !trial.waits && [...this.suspects.keys()].some((id) => /^(no-loss|progress)/.test(id));
+    const quick = hurried ? await this.attempt(withTiming(job, quickTiming(this.context))) : undefined;
+    const stands =
+      quick?.doubts.length === 0 &&
+      quick.violations.every((one) => !one.needsConfirming || this.suspects.has(findingId(one)));
+    const done = quick && stands ? { ...quick, job } : await this.attempt(job);
+    this.record(trial, done);
+    return done;
+  }
+
+  /** `proceed` is asked before each further run. */
+  async runChain(trials: Trial[], proceed: () => boolean): Promise<void> {
+    let rest = trials;
+    while (rest.length > 1 && this.suspects.size === 0 && proceed()) {
+      const chain = new Chain(this.context, rest);
+      const done = await this.attempt(withTiming(chain.job, { recoveryMs: this.chainRecoveryMs }));
+      const { cleared, culprit } = chain.outcome(done);
+      for (const [index, link] of rest.slice(0, cleared).entries()) this.record(link, chain.share(done, index), false);
+      const alone = rest[culprit ?? -1];
+      rest = rest.slice(cleared).filter((link) => link !== alone);
+      if (!alone) break;
+      await this.run(alone);
+      // It may have been only slower to recover than the chain allowed for.
+      if (done.history.spoiled) this.chainRecoveryMs = this.context.profile.timing.recoveryMs;
+    }
+    for (const trial of rest) if (proceed()) await this.run(trial);
+  }
+
+  record(trial: Trial, done: Attempt, ownHistory = true): void {
+    this.enrol([trial]);
+    this.observe(trial, done);
+    if (done.guarantees.progress.state === "not-tested" && done.history.events.length > 0)
+      this.spoiled.add(done.doubts.join("; "));
+    for (const violation of done.violations) {
+      const id = findingId(violation);
+      const others = this.suspects.get(id) ?? [];
+      if (others.length === 0)
+        this.listener.note(`Provisional finding, ${id}, in ${trial.name}:\n  ${violation.message}`);
+      if (others.at(-1)?.trial !== trial) this.suspects.set(id, [...others, { trial, done }]);
+    }
+    this.write(trial, done, ownHistory && this.keeps(done));
+  }
+
+  /** Writes a run's row, in place of any earlier one. */
+  write({ name, cell, exposes }: Trial, done: Attempt, withHistory: boolean): string {
+    const result = { ...resultOf(name, done), cell, exposes };
+    const rank = this.ranks.get(name) ?? -1;
+    return this.logbook.add(rank, withHistory ? result : { ...result, history: undefined }, done, this.source).replay;
+  }
+
+  private keeps({ violations, doubts }: Attempt): boolean {
+    const [first] = violations;
+    const [group, most] = first
+      ? [findingId(first), KEPT.perCause]
+      : doubts.length > 0
+        ? ["doubt", KEPT.inconclusive]
+        : ["pass", KEPT.passing];
+    this.kept.set(group, (this.kept.get(group) ?? 0) + 1);
+    return (this.kept.get(group) ?? 0) <= most;
+  }
+}

@@ -1,0 +1,116 @@
+import { UsageError } from "../model/errors.js";
+import { groupBy } from "../model/reading.js";
+import type { Finding, KindState, Results, RunResult } from "../model/results.js";
+import { applyAccepted, type BaselineOptions, readAccepted } from "./check/accepted.js";
+import { NOT_RUN } from "./check/kind-states.js";
+import { checkVerdict } from "./check/verdict.js";
+import { guaranteesOver } from "./logbook.js";
+
+export interface Shard {
+  folder: string;
+  results: Results;
+  replays: Map<string, string>;
+}
+
+/** The shards in order. A set that is not exactly one whole check is an error. */
+function ordered(shards: Shard[]): Shard[] {
+  const [first] = shards;
+  for (const { folder, results } of shards) {
+    if (!results.shard) throw new UsageError(`${folder} is not the output of \`check --shard\`.`);
+    if (results.partial) throw new UsageError(`${folder} is from a shard that did not finish: ${results.reason}`);
+    const same = results.shard.of === first?.results.shard?.of && results.shard.count === first.results.shard.count;
+    if (!same)
+      throw new UsageError(
+        `${first?.folder} and ${folder} are shards of different checks: their config, seed, options or version differ.`,
+      );
+  }
+  const count = first?.results.shard?.count ?? 0;
+  const byIndex = groupBy(shards, ({ results }) => results.shard?.index);
+  return Array.from({ length: count }, (_, index) => {
+    const [shard, twin] = byIndex.get(index + 1) ?? [];
+    if (!shard) throw new UsageError(`Shard ${index + 1}/${count} is missing.`);
+    if (twin) throw new UsageError(`Shard ${index + 1}/${count} is given twice: ${shard.folder} and ${twin.folder}.`);
+    return shard;
+  });
+}
+
+function highest<T>(items: T[], score: (item: T) => number): T {
+  return items.reduce((best, item) => (score(item) > score(best) ? item : best));
+}
+
+/** What one shard could not test for a reason of its own, the whole check could not either. */
+const kindRank = ({ state, note }: KindState): number =>
+  state === "found"
+    ? 5
+    : state === "tested"
+      ? note
+        ? 2
+        : 1
+      : note === NOT_RUN
+        ? 0
+        : note?.startsWith("survived")
+          ? 4
+          : 3;
+const runRank = ({ verdict }: RunResult): number => ({ pass: 0, inconclusive: 1, fail: 2 })[verdict];
+
+/** Joins the shards of one check. Every shard makes the baseline and the recoveries, which count once. */
+export async function merge(
+  given: Shard[],
+  options: BaselineOptions,
+): Promise<{ results: Results; replays: Map<string, string> }> {
+  const shards = ordered(given);
+  const all = shards.map(({ results }) => results);
+  const copies = groupBy(
+    shards.flatMap((shard) => shard.results.runs.map((run) => ({ run, shard }))),
+    ({ run }) => run.scenario,
+  );
+  const chosen = [...copies.values()].map((rows) =>
+    highest(rows, ({ run }) => 1000 * runRank(run) - run.actions.length),
+  );
+  const runs = chosen.map(({ run }) => run);
+  const found = [
+    ...groupBy(
+      all.flatMap(({ findings }) => findings),
+      ({ id }) => id,
+    ).values(),
+  ].map((same): Finding => {
+    const owner = chosen.find(({ run }) => run.scenario === same[0]?.run)?.shard.results;
+    const finding = same.find((one) => owner?.findings.includes(one)) ?? (same[0] as Finding);
+    const shows = ({ violations, scenario }: RunResult): boolean =>
+      scenario !== finding.run && violations.some(({ guarantee, cause }) => `${guarantee}/${cause}` === finding.id);
+    return { ...finding, seen: runs.filter(shows).length };
+  });
+  const sum = (key: "points" | "tried"): number =>
+    all.reduce((total, { coverage }) => total + (coverage?.[key] ?? 0), 0);
+  const coverage = { points: sum("points"), tried: sum("tried") };
+  const doubts = all.flatMap((results) => results.doubts ?? []);
+  const complete = doubts.length === 0 && coverage.tried === coverage.points;
+  const status =
+    options.baseline === undefined && !options.updateBaseline
+      ? { findings: found, resolved: [] }
+      : await applyAccepted(found, await readAccepted(options), complete, options);
+  const results: Results = {
+    ...(all[0] as Results),
+    ...status,
+    ...checkVerdict({ findings: status.findings, coverage, runs }, doubts),
+    shard: undefined,
+    doubts,
+    durationMs: Math.max(...all.map(({ durationMs }) => durationMs)),
+    coverage,
+    guarantees: guaranteesOver(runs),
+    kinds: [
+      ...groupBy(
+        all.flatMap(({ kinds }) => kinds),
+        ({ kind }) => kind,
+      ).values(),
+    ].map((states) => highest(states, kindRank)),
+    measurements: all.flatMap(({ measurements }) => measurements),
+    leftOut: [...new Set(all.flatMap(({ leftOut }) => leftOut))],
+    runs,
+  };
+  const replays = chosen.flatMap(({ run, shard }): [string, string][] => {
+    const text = shard.replays.get(run.replay);
+    return text === undefined ? [] : [[run.replay, text]];
+  });
+  return { results, replays: new Map(replays) };
+}
