@@ -1,3 +1,4 @@
+import { WORKERS } from "../explore/check/battery.js";
 import { type CheckOptions, prepareCheck } from "../explore/check/check.js";
 import { Logbook } from "../explore/logbook.js";
 import { merge } from "../explore/merge.js";
@@ -6,9 +7,6 @@ import { UsageError } from "../model/errors.js";
 import { loadConfig } from "../relay/config-file.js";
 import { conclude, invoke, type SharedOptions } from "./invocation.js";
 import { Terminal } from "./terminal.js";
-
-/** Most of a check's runs wait, on a poll or a deadline, so there are more of them than cores. */
-const WORKERS = 14;
 
 type Options = SharedOptions & CheckOptions & { seed: number; workers?: number; for?: number };
 

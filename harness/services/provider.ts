@@ -42,17 +42,17 @@ export interface RabbitServer extends Server {
 
 /** A port that Toxiproxy may listen on. */
 export interface ProxyPort {
-  /** `host:port` for Toxiproxy's `listen` field. Port 0 lets Toxiproxy choose. */
+  /** `host:port` for Toxiproxy's `listen` field. */
   listen: string;
-  /** Where this machine reaches the proxy, given the `listen` value that Toxiproxy answered with. */
-  address(listening: string): Address;
+  /** Where this machine reaches the proxy. */
+  address: Address;
   release(): void;
 }
 
 export interface ToxiproxyServer extends Pick<Server, "address" | "version" | "died" | "stop"> {
-  /** The ports that `takePort` draws from, if Toxiproxy cannot choose its own. */
+  /** The ports that `takePort` draws from, if it is in a container. */
   publishedPorts?: number[] | undefined;
-  takePort(): ProxyPort;
+  takePort(): Promise<ProxyPort>;
 }
 
 /** Another build of a service than the pinned one. */

@@ -10,6 +10,8 @@ import type { Triage } from "./triage.js";
 import { type Context, reactionMs, type Trial } from "./trial.js";
 
 export const PARTS = ["sweep", "probes", "search"] as const;
+/** Most of a check's runs wait, on a poll or a deadline, so there are more of them than cores. */
+export const WORKERS = 14;
 const CHAIN_LENGTH = 12;
 /** A relay that takes longer than this to start is likely a large process too. */
 const HEAVY_START_MS = 2000;

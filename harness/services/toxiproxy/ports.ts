@@ -1,28 +1,20 @@
 import { ServiceError } from "../../model/errors.js";
-import { LOOPBACK } from "../../system/ports.js";
+import { freePort, LOOPBACK, releasePort } from "../../system/ports.js";
 import type { ProxyPort } from "../provider.js";
 
-const ANY_PORT: ProxyPort = {
-  listen: `${LOOPBACK}:0`,
-  address: (listening) => ({ host: LOOPBACK, port: Number(listening.split(":").at(-1)) }),
-  release() {},
-};
+/** A proxy lets go of its port during an outage. One that the kernel had picked could go to another proxy meanwhile. */
+async function localPort(): Promise<ProxyPort> {
+  const port = await freePort();
+  return { listen: `${LOOPBACK}:${port}`, address: { host: LOOPBACK, port }, release: () => releasePort(port) };
+}
 
-/** A Toxiproxy in a container is reached only on ports published at its start. A local one picks its own. */
-export function portTaker(published?: number[]): () => ProxyPort {
-  if (!published) return () => ANY_PORT;
+/** A Toxiproxy in a container is reached only on ports published at its start. */
+export function portTaker(published?: number[]): () => Promise<ProxyPort> {
+  if (!published) return localPort;
   const free = [...published];
-  return () => {
+  return async () => {
     const port = free.shift();
     if (!port) throw new ServiceError(`all ${published.length} ports of Toxiproxy are in use: run fewer workers`);
-    let released = false;
-    return {
-      listen: `0.0.0.0:${port}`,
-      address: () => ({ host: LOOPBACK, port }),
-      release() {
-        if (!released) free.push(port);
-        released = true;
-      },
-    };
+    return { listen: `0.0.0.0:${port}`, address: { host: LOOPBACK, port }, release: () => free.push(port) };
   };
 }

@@ -40,7 +40,7 @@ export class NetworkProxy {
     const remote = await answered(
       api.createProxy({ name: `proxy-${process.pid}-${made++}`, listen: port.listen, upstream }),
     );
-    return new NetworkProxy(remote, port, port.address(remote.listen));
+    return new NetworkProxy(remote, port, port.address);
   }
 
   /** Starts an effect, and returns what ends it. */

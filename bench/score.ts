@@ -1,0 +1,107 @@
+// Runs plain `check` on the broken and the correct fixtures, and scores what it finds.
+import { spawn } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { Command } from "commander";
+import { WORKERS } from "../harness/explore/check/battery.js";
+import { type CheckOptions, prepareCheck } from "../harness/explore/check/check.js";
+import { DEFAULT_SEED, type Listener, Logbook } from "../harness/explore/logbook.js";
+import { writeOutput } from "../harness/explore/output.js";
+import type { Results } from "../harness/model/results.js";
+import { loadConfig } from "../harness/relay/config-file.js";
+import { chooseProvider } from "../harness/services/providers/choose.js";
+import { Stack } from "../harness/services/stack.js";
+import { packagePath } from "../harness/system/package.js";
+
+const command = new Command("score")
+  .argument("[words...]", "only the fixtures whose paths contain one of these")
+  .option("--bail", "stop each check at its first finding")
+  .option("--busy", "keep every core busy meanwhile")
+  .option("--seeds <n>", "run only the search, on the correct relays, under this many other seeds", Number)
+  .parse();
+const { bail, busy, seeds } = command.opts<{ bail?: boolean; busy?: boolean; seeds?: number }>();
+
+const expected: Record<string, string[]> = JSON.parse(
+  readFileSync(packagePath("fixtures/broken/expected.json"), "utf8"),
+);
+const correct = readdirSync(packagePath("fixtures/relays"), { recursive: true, encoding: "utf8" }).filter((file) =>
+  file.endsWith(".yaml"),
+);
+const fixtures = [
+  ...(seeds ? [] : Object.entries(expected)).map(([folder, guarantees]) => ({
+    path: `broken/${folder}/crashtest.yaml`,
+    guarantees,
+  })),
+  ...correct.sort().map((file) => ({ path: `relays/${file}`, guarantees: [] as string[] })),
+].filter(({ path }) => command.args.length === 0 || command.args.some((word) => path.includes(word)));
+
+const stack = new Stack(await chooseProvider({ progress: console.log }), WORKERS);
+const hogs = Array.from({ length: busy ? availableParallelism() : 0 }, () =>
+  // It ends when its standard input does, so it cannot outlive this process.
+  spawn(process.execPath, [
+    "-e",
+    "process.stdin.resume(); (function spin() { for (let i = 0; i < 1e8; i++); setImmediate(spin); })(); process.stdin.on('end', process.exit)",
+  ]),
+);
+
+async function check(
+  path: string,
+  seed: number,
+  options: CheckOptions,
+): Promise<Results & { firstFindingMs?: number }> {
+  const out = join(
+    "reports",
+    "score",
+    `${path.replace(/(\/crashtest)?\.yaml$/, "").replaceAll("/", "-")}${seeds ? `-${seed}` : ""}`,
+  );
+  const subject = await loadConfig(packagePath("fixtures", path));
+  await stack.start([subject.config]);
+  const [logbook, began] = [new Logbook("check", seed, out), performance.now()];
+  let firstFindingMs: number | undefined;
+  const note = (line: string): void => {
+    if (line.startsWith("Provisional")) firstFindingMs ??= performance.now() - began;
+  };
+  const listener: Listener = { note, status: () => {}, finished: () => {} };
+  await (await prepareCheck(subject, options))(stack, logbook, listener);
+  const results = logbook.results(stack);
+  await writeOutput(out, results, logbook.replays);
+  return { ...results, firstFindingMs };
+}
+
+function describe({ findings, runs, verdict, reason, coverage, durationMs }: Results): string {
+  const found = findings.map(({ id, run, replays }) => {
+    const { events = [], faults = [], drain } = runs.find(({ scenario }) => scenario === run)?.history ?? {};
+    const size = `${events.length - Number(drain?.nudge !== undefined)} events, ${faults.filter(({ action }) => action.do !== "hold").length} faults`;
+    return `\n      ${id}: ${size}, replayed ${replays.reproduced} of ${replays.tried}`;
+  });
+  const unsure = runs.filter((run) => run.verdict === "inconclusive").length;
+  return `${verdict}${reason ? ` (${reason})` : ""}, ${coverage?.tried}/${coverage?.points} points, ${runs.length} runs (${unsure} inconclusive), ${Math.round(durationMs / 1000)} s${found.join("")}`;
+}
+
+const tally = { caught: 0, broken: 0, cleared: 0, correct: 0 };
+try {
+  for (const { path, guarantees } of fixtures) {
+    for (const seed of seeds ? Array.from({ length: seeds }, (_, index) => DEFAULT_SEED + 1 + index) : [DEFAULT_SEED]) {
+      const results = await check(path, seed, seeds ? { only: ["search"] } : { bail });
+      const isBroken = guarantees.length > 0;
+      const right = isBroken
+        ? results.findings.some(({ guarantee }) => guarantees.includes(guarantee))
+        : results.verdict === "pass";
+      tally[isBroken ? "broken" : "correct"] += 1;
+      tally[isBroken ? "caught" : "cleared"] += Number(right);
+      const first =
+        results.firstFindingMs === undefined
+          ? ""
+          : `first finding after ${Math.round(results.firstFindingMs / 1000)} s, `;
+      console.log(`${right ? "ok   " : "WRONG"} ${path}${seeds ? ` seed ${seed}` : ""}: ${first}${describe(results)}`);
+    }
+  }
+} finally {
+  for (const hog of hogs) hog.stdin.end();
+  await stack.close();
+}
+console.log(
+  `Caught ${tally.caught} of ${tally.broken} broken relays. Cleared ${tally.cleared} of ${tally.correct} checks of correct ones.`,
+);
+process.exit(fixtures.length > 0 && tally.caught === tally.broken && tally.cleared === tally.correct ? 0 : 1);
