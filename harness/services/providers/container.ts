@@ -6,7 +6,7 @@ import type { Server } from "../provider.js";
 import type { Scope } from "./scope.js";
 import { type Recipe, supervise } from "./supervise.js";
 
-export interface ContainerRecipe extends Pick<Recipe, "name" | "port" | "probe" | "distress"> {
+export interface ContainerRecipe extends Pick<Recipe, "name" | "port" | "probe" | "distress" | "beforeCrash"> {
   image: string;
   /** The port inside that `port` is published from. */
   innerPort: number;

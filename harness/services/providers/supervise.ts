@@ -2,7 +2,7 @@ import { messageOf, ServiceError } from "../../model/errors.js";
 import { LOOPBACK } from "../../system/ports.js";
 import { describeExit, type ProcessTree } from "../../system/process.js";
 import { quoted } from "../../system/tail.js";
-import { waitFor } from "../../system/wait.js";
+import { waitFor, within } from "../../system/wait.js";
 import type { Address, Server } from "../provider.js";
 import type { Scope } from "./scope.js";
 
@@ -19,6 +19,8 @@ export interface Recipe {
   probe(address: Address): Promise<string | undefined>;
   /** Output by which the server says that it lives on but cannot do its job, which no relay must be blamed for. */
   distress?: RegExp;
+  /** Makes the server write down what it has confirmed, if it does not do so by itself. */
+  beforeCrash?(address: Address): Promise<void>;
   /** Lets a running server end tidily before it is killed for good. */
   quit?(tree: ProcessTree): Promise<void>;
   /** Removes its data. */
@@ -96,7 +98,12 @@ export async function supervise(scope: Scope, recipe: Recipe): Promise<Server> {
       upstream: recipe.upstream ?? `${address.host}:${address.port}`,
       version: await boot(),
       died,
-      crash: () => end(),
+      async crash() {
+        // A server that cannot answer is crashed all the same.
+        const flushed = current && recipe.beforeCrash?.(address);
+        if (flushed) await within("its last writes", 5000, flushed).catch(() => {});
+        await end();
+      },
       revive: async () => void (await scope.start(recipe.name, boot)),
       stop,
     };

@@ -3,7 +3,15 @@ import type { RabbitServer } from "../provider.js";
 import { containerServer } from "../providers/container.js";
 import type { Scope } from "../providers/scope.js";
 import { newCredentials } from "../providers/source.js";
-import { ERLANG_FLAGS, probeRabbit, RABBIT_DISTRESS, rabbitConfig, rabbitDefinitions, vhostNames } from "./settings.js";
+import {
+  ERLANG_FLAGS,
+  flushDeclarations,
+  probeRabbit,
+  RABBIT_DISTRESS,
+  rabbitConfig,
+  rabbitDefinitions,
+  vhostNames,
+} from "./settings.js";
 
 const DEFINITIONS = "/etc/rabbitmq/crashtest-definitions.json";
 
@@ -22,6 +30,7 @@ export async function rabbitContainer(scope: Scope, image: string, count: number
       "/etc/rabbitmq/enabled_plugins": "[].\n",
       [DEFINITIONS]: rabbitDefinitions(credentials, vhosts),
     },
+    beforeCrash: (address) => flushDeclarations(address, credentials),
     probe: (address) => probeRabbit(address, credentials, vhosts),
   });
   return { ...server, credentials, vhosts };

@@ -8,7 +8,15 @@ import type { Scope } from "../providers/scope.js";
 import { newCredentials, satisfies } from "../providers/source.js";
 import { supervise } from "../providers/supervise.js";
 import { rabbitPrograms } from "./install.js";
-import { ERLANG_FLAGS, probeRabbit, RABBIT_DISTRESS, rabbitConfig, rabbitDefinitions, vhostNames } from "./settings.js";
+import {
+  ERLANG_FLAGS,
+  flushDeclarations,
+  probeRabbit,
+  RABBIT_DISTRESS,
+  rabbitConfig,
+  rabbitDefinitions,
+  vhostNames,
+} from "./settings.js";
 
 export async function localRabbit(scope: Scope, wanted: string | undefined, count: number): Promise<RabbitServer> {
   const folder = await scope.folder("rabbitmq");
@@ -53,6 +61,7 @@ export async function localRabbit(scope: Scope, wanted: string | undefined, coun
     distress: RABBIT_DISTRESS,
     port,
     launch: (onOutput) => spawnTree({ command, cwd: folder.path, env, onOutput }),
+    beforeCrash: (address) => flushDeclarations(address, credentials),
     probe: (address) => probeRabbit(address, credentials, vhosts),
     remove: folder.remove,
   });

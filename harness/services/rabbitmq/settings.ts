@@ -1,3 +1,4 @@
+import type { ChannelModel } from "amqplib";
 import type { Address, Credentials } from "../provider.js";
 
 /**
@@ -35,16 +36,34 @@ export function rabbitConfig(listener: string, definitionsFile: string): string 
   ].join("\n");
 }
 
+async function open({ host, port }: Address, { user, password }: Credentials, vhost: string): Promise<ChannelModel> {
+  const { connect } = await import("amqplib");
+  const login = { hostname: host, port, username: user, password, vhost };
+  return (await connect(login, { timeout: 5000, noDelay: true })).on("error", () => {});
+}
+
 /** Gives the broker's version once every virtual host takes connections. */
 export async function probeRabbit(address: Address, credentials: Credentials, vhosts: string[]): Promise<string> {
-  const { connect } = await import("amqplib");
-  const login = { hostname: address.host, port: address.port, username: credentials.user };
   let version = "";
   for (const vhost of vhosts) {
-    const client = await connect({ ...login, password: credentials.password, vhost }, { timeout: 5000, noDelay: true });
-    client.on("error", () => {});
+    const client = await open(address, credentials, vhost);
     version = client.connection.serverProperties.version;
     await client.close();
   }
   return version;
+}
+
+/**
+ * RabbitMQ 3 can confirm a durable declaration while the end of its record is still in a buffer. A kill then loses that
+ * queue or binding, and the relay would be blamed for the messages. Any later declaration writes the buffer out.
+ */
+export async function flushDeclarations(address: Address, credentials: Credentials): Promise<void> {
+  const client = await open(address, credentials, "/");
+  try {
+    const channel = (await client.createChannel()).on("error", () => {});
+    await channel.assertExchange("outbox-crashtest.flush", "fanout", { durable: true });
+    await channel.deleteExchange("outbox-crashtest.flush");
+  } finally {
+    await client.close();
+  }
 }
