@@ -1,12 +1,11 @@
 // A history cut to a size that a page and results.json can hold, with every index made to fit.
 import type { EventRef, Fault, History, Moment, Send, Step, Transaction } from "../model/history.js";
-import { idleSteps } from "../model/reading.js";
 import type { RunResult, Violation } from "../model/results.js";
 import { describeAction, shorten } from "../model/wording.js";
 import { type Plot, plotsOf } from "./plots.js";
 import { pictureOf, type SendsPicture } from "./sends.js";
 import { plain } from "./terminal.js";
-import { anchorsOf, around, chooseEvents, chooseSteps, MAX_EVIDENCE } from "./windows.js";
+import { anchorsOf, around, chooseEvents, chooseSteps, dullSteps, MAX_EVIDENCE } from "./windows.js";
 
 export interface KeptStep extends Step {
   /** Its index in the whole history. */
@@ -111,7 +110,7 @@ function keepSends(sends: Send[], kept: EventRef[]): { sends: Send[]; counts: nu
 }
 
 function cut(history: History, violations: Violation[]): Pick<ExcerptedRun, "history" | "violations"> {
-  const idle = idleSteps(history);
+  const idle = dullSteps(history, violations);
   const anchors = anchorsOf(history, violations);
   const keptSteps = chooseSteps(history, violations, idle, anchors);
   const keptEvents = chooseEvents(history, violations, keptSteps);

@@ -1,5 +1,6 @@
 // Chooses the parts of a long history that are worth keeping.
 import type { EventRef, History, Moment } from "../model/history.js";
+import { idleSteps } from "../model/reading.js";
 import type { Violation } from "../model/results.js";
 
 const MAX_STEPS = 2000;
@@ -8,7 +9,7 @@ const MAX_EVENTS = 2000;
 export const MAX_EVIDENCE = 100;
 
 /** The index of the first of the ascending `values` that is at least `value`. */
-export function firstFrom(values: number[], value: number): number {
+function firstFrom(values: number[], value: number): number {
   let [low, high] = [0, values.length];
   while (low < high) {
     const middle = (low + high) >>> 1;
@@ -48,6 +49,13 @@ function evidence(history: History, violations: Violation[]): number[] {
     ...history.faults.flatMap(({ step }) => step ?? []),
     ...carrying,
   ].filter((index) => history.steps[index]);
+}
+
+/** For each step, whether it is part of an idle poll that no fault struck and no violation blames. */
+export function dullSteps(history: History, violations: Violation[]): boolean[] {
+  const named = [...violations.flatMap(({ steps }) => steps), ...history.faults.flatMap(({ step }) => step ?? [])];
+  const telling = new Set(named.flatMap((index) => history.steps[index]?.transaction ?? []));
+  return idleSteps(history).map((idle, index) => idle && !telling.has(history.steps[index]?.transaction ?? -1));
 }
 
 /** The moments that a reader will look at, the most telling first. */

@@ -21,7 +21,8 @@ export function classes(names: Record<string, unknown>): string {
 
 /** The harness's own advice puts config keys in backticks. Not for text from a relay, which is shown as it came. */
 export function prose(text: string): ComponentChildren {
-  return text && text.split(/`([^`]+)`/).map((part, place) => (place % 2 ? <code key={part}>{part}</code> : part));
+  if (text === "") return undefined;
+  return text.split(/`([^`]+)`/).map((part, place) => (place % 2 ? <code key={part}>{part}</code> : part));
 }
 
 export function Sign({ tone }: { tone: Tone }): VNode {
