@@ -1,7 +1,5 @@
 // Runs plain `check` on the broken and the correct fixtures, and scores what it finds.
-import { spawn } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Command } from "commander";
 import { WORKERS } from "../harness/explore/check/battery.js";
@@ -13,14 +11,16 @@ import { loadConfig } from "../harness/relay/config-file.js";
 import { chooseProvider } from "../harness/services/providers/choose.js";
 import { Stack } from "../harness/services/stack.js";
 import { packagePath } from "../harness/system/package.js";
+import { keepCoresBusy } from "./lib/busy.js";
 
 const command = new Command("score")
   .argument("[words...]", "only the fixtures whose paths contain one of these")
   .option("--bail", "stop each check at its first finding")
   .option("--busy", "keep every core busy meanwhile")
   .option("--seeds <n>", "run only the search, on the correct relays, under this many other seeds", Number)
+  .option("--jobs <n>", "checks to run at once, each on services of its own", Number, 1)
   .parse();
-const { bail, busy, seeds } = command.opts<{ bail?: boolean; busy?: boolean; seeds?: number }>();
+const { bail, busy, seeds, jobs } = command.opts<{ bail?: boolean; busy?: boolean; seeds?: number; jobs: number }>();
 
 const expected: Record<string, string[]> = JSON.parse(
   readFileSync(packagePath("fixtures/broken/expected.json"), "utf8"),
@@ -36,16 +36,10 @@ const fixtures = [
   ...correct.sort().map((file) => ({ path: `relays/${file}`, guarantees: [] as string[] })),
 ].filter(({ path }) => command.args.length === 0 || command.args.some((word) => path.includes(word)));
 
-const stack = new Stack(await chooseProvider({ progress: console.log }), WORKERS);
-const hogs = Array.from({ length: busy ? availableParallelism() : 0 }, () =>
-  // It ends when its standard input does, so it cannot outlive this process.
-  spawn(process.execPath, [
-    "-e",
-    "process.stdin.resume(); (function spin() { for (let i = 0; i < 1e8; i++); setImmediate(spin); })(); process.stdin.on('end', process.exit)",
-  ]),
-);
+if (busy) keepCoresBusy();
 
 async function check(
+  stack: Stack,
   path: string,
   seed: number,
   options: CheckOptions,
@@ -80,10 +74,15 @@ function describe({ findings, runs, verdict, reason, coverage, durationMs }: Res
 }
 
 const tally = { caught: 0, broken: 0, cleared: 0, correct: 0 };
-try {
-  for (const { path, guarantees } of fixtures) {
-    for (const seed of seeds ? Array.from({ length: seeds }, (_, index) => DEFAULT_SEED + 1 + index) : [DEFAULT_SEED]) {
-      const results = await check(path, seed, seeds ? { only: ["search"] } : { bail });
+const seedsToTry = seeds ? Array.from({ length: seeds }, (_, index) => DEFAULT_SEED + 1 + index) : [DEFAULT_SEED];
+const queue = fixtures.flatMap((fixture) => seedsToTry.map((seed) => ({ ...fixture, seed })));
+
+async function work(): Promise<void> {
+  const stack = new Stack(await chooseProvider({ progress: console.log }), WORKERS);
+  try {
+    for (let next = queue.shift(); next; next = queue.shift()) {
+      const { path, guarantees, seed } = next;
+      const results = await check(stack, path, seed, seeds ? { only: ["search"] } : { bail });
       const isBroken = guarantees.length > 0;
       const right = isBroken
         ? results.findings.some(({ guarantee }) => guarantees.includes(guarantee))
@@ -96,11 +95,12 @@ try {
           : `first finding after ${Math.round(results.firstFindingMs / 1000)} s, `;
       console.log(`${right ? "ok   " : "WRONG"} ${path}${seeds ? ` seed ${seed}` : ""}: ${first}${describe(results)}`);
     }
+  } finally {
+    await stack.close();
   }
-} finally {
-  for (const hog of hogs) hog.stdin.end();
-  await stack.close();
 }
+
+await Promise.all(Array.from({ length: jobs }, work));
 console.log(
   `Caught ${tally.caught} of ${tally.broken} broken relays. Cleared ${tally.cleared} of ${tally.correct} checks of correct ones.`,
 );
