@@ -12,7 +12,7 @@ import { type Context, reactionMs, type Trial } from "./trial.js";
 export const PARTS = ["sweep", "probes", "search"] as const;
 /** Most of a check's runs wait, on a poll or a deadline, so there are more of them than cores. */
 export const WORKERS = 14;
-const CHAIN_LENGTH = 12;
+export const CHAIN_LENGTH = 12;
 /** A relay that takes longer than this to start is likely a large process too. */
 const HEAVY_START_MS = 2000;
 
@@ -25,6 +25,8 @@ export interface Scope {
   parts: (typeof PARTS)[number][];
   /** Begin no run after the first provisional finding. */
   bail: boolean;
+  /** Whether cells of the sweep may share a run. */
+  chain: boolean;
   saved: Trial[];
 }
 
@@ -118,7 +120,7 @@ export class Battery {
 
   /** Starts this shard's share of `trials`. Long and short ones are dealt separately, to keep the shards even. */
   private queue(trials: Trial[]): Promise<unknown>[] {
-    const chained = trials.filter(({ cell, waits, consumers }) => cell && !waits && !consumers);
+    const chained = trials.filter(({ cell, waits, consumers }) => this.scope.chain && cell && !waits && !consumers);
     const units = [
       ...chunks(chained, CHAIN_LENGTH),
       ...trials.filter((trial) => !chained.includes(trial)).map((trial) => [trial]),

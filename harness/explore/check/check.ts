@@ -28,6 +28,8 @@ export interface CheckOptions extends BaselineOptions {
   shard?: Scope["shard"];
   only?: Scope["parts"] | undefined;
   bail?: boolean | undefined;
+  /** `false` gives each cell of the sweep a run of its own. */
+  chain?: boolean | undefined;
   /** A folder of replay files to run as well. */
   replays?: string | undefined;
 }
@@ -73,7 +75,7 @@ export async function prepareCheck(
   const { config, file = "" } = subject;
   if (!config.relay) throw new UsageError(`${file}: a check needs a \`relay\`.`);
   const [accepted, saved] = [await readAccepted(options), await savedTrials(options.replays, subject)];
-  const { runs = DEFAULT_RUNS, forMs, shard, only: parts = [...PARTS], bail = false } = options;
+  const { runs = DEFAULT_RUNS, forMs, shard, only: parts = [...PARTS], bail = false, chain = true } = options;
   return async (stack, logbook, listener) => {
     const { seed, extra } = logbook;
     const identity = hashOf(
@@ -83,6 +85,7 @@ export async function prepareCheck(
       runs,
       forMs,
       parts,
+      chain,
       saved.map(({ name }) => name),
     ).slice(0, 16);
     Object.assign(extra, { subject: config.name, shard: shard && { ...shard, of: identity } });
@@ -101,7 +104,7 @@ export async function prepareCheck(
     });
     for (const [index, done] of first.entries())
       triage.record({ name: index === 0 ? "baseline" : "baseline/backlog", exposes: [], actions: [] }, done);
-    const battery = new Battery(context, triage, { runs, endMs, shard, parts, bail, saved }, stack.workers);
+    const battery = new Battery(context, triage, { runs, endMs, shard, parts, bail, chain, saved }, stack.workers);
     await battery.run(listener);
     const { findings, unconfirmed } = await findingsOf(triage, context, listener);
 
