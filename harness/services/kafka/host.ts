@@ -1,6 +1,7 @@
 import type { Admin } from "kafkajs";
 import pLimit from "p-limit";
 import { type Config, sinkName } from "../../model/config.js";
+import { mentions } from "../../model/placeholders.js";
 import { waitFor } from "../../system/wait.js";
 import type { BrokerHost, BrokerRun, StartBroker, Visit } from "../broker.js";
 import type { Server } from "../provider.js";
@@ -12,7 +13,7 @@ const SETTLE_MS = 60_000;
 
 /**
  * A topic's name may be fixed in the relay's code, so runs that go side by side share the topic. Each reads from where
- * it ended when the run began, and keeps only its own events. A run with consumers gets a new topic and its own turn.
+ * it ended when the run began, and keeps only its own events. One with Kafka consumers gets a new topic and a turn.
  */
 class KafkaHost implements BrokerHost {
   readonly secrets = [];
@@ -25,7 +26,7 @@ class KafkaHost implements BrokerHost {
     const differs = sinks.some(
       ({ kafka }) => kafka && (this.partitions.get(kafka.topic) ?? kafka.partitions) !== kafka.partitions,
     );
-    return consumers.length > 0 || differs;
+    return mentions(consumers, "kafka.") || differs;
   }
 
   async open({ config, sinks, alone, recogniser, onMessage }: Visit): Promise<BrokerRun> {
