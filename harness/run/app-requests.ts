@@ -70,6 +70,8 @@ function overStdin(): Ask {
     }));
     const error = await new Promise<string | undefined>((resolve) => {
       session.answer = resolve;
+      // A kill may have come while it was starting.
+      if (session.gone) resolve("it ended before it was asked");
       session.tree.stdin?.write(`${JSON.stringify({ events })}\n`);
     });
     free.push(session);

@@ -72,6 +72,7 @@ export class Drainer {
     if (plan.timing.trial && sinks.arrivals === 0) return { deadlineMs, outcome: "expired" };
     const nudge = { event: recorder.history.events.length, missing: missing() };
     stager.stage({ do: "stage", events: [stager.ledger.freshAggregate] });
+    await traffic.until(() => stager.idle, stager.startMs);
     const nudged = performance.now();
     await this.readUntil(() => sinks.hasArrived(nudge.event) && waits.isQuiet(nudged, 3), plan.timing.recoveryMs);
     const staged = stager.owed.includes(nudge.event);

@@ -43,6 +43,12 @@ export class Stager {
     return http !== undefined && command === undefined;
   }
 
+  /** How long staging may spend on starting an application that is started only when it is asked. */
+  get startMs(): number {
+    const { http, command, ready } = this.setting.subject.config.stage;
+    return command !== undefined && http === undefined ? ready.timeoutMs : 0;
+  }
+
   get owed(): EventRef[] {
     const { revision } = this.ledger;
     if (revision !== this.owedAt.revision)
@@ -99,7 +105,7 @@ export class Stager {
   /** Gives up, and leaves the rest to go on meanwhile, once no transaction has ended for `recoveryMs`. */
   async untilIdle(onBlocked: () => void): Promise<void> {
     const { traffic, plan, recorder } = this.setting;
-    const patienceMs = Math.max(plan.timing.recoveryMs, 10_000);
+    const patienceMs = Math.max(plan.timing.recoveryMs, 10_000, this.startMs);
     let [revision, since] = [this.ledger.revision, performance.now()];
     while (!(await traffic.until(() => this.idle, ASK_POSTGRES_MS))) {
       if (revision !== this.ledger.revision) [revision, since] = [this.ledger.revision, performance.now()];
