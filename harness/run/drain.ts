@@ -2,6 +2,7 @@ import { messageOf, UsageError } from "../model/errors.js";
 import type { Drain, Effects, EventRef } from "../model/history.js";
 import type { Cast } from "./cast.js";
 import type { Faults } from "./faults.js";
+import { holdsRedelivery } from "./redeliveries.js";
 import type { Setting } from "./setting.js";
 import type { Stager } from "./stager.js";
 import type { Waits } from "./waits.js";
@@ -134,8 +135,9 @@ export class Drainer {
     const end = performance.now() + this.waits.allowanceMs(this.stager.owed.length);
     while (await traffic.until(quiet, end - performance.now())) {
       const effects = await this.effects();
-      if (effects.every(({ counts }) => this.stager.owed.every((event) => counts[event])) || performance.now() > end)
-        return;
+      const applied = effects.every(({ counts }) => this.stager.owed.every((event) => counts[event]));
+      const finished = applied && !consumers.some(({ name }) => holdsRedelivery(recorder, name));
+      if (finished || performance.now() > end) return;
       await traffic.until(() => !quiet(), READ_MS);
     }
   }
