@@ -79,6 +79,20 @@ function recordedEarly({ checkpoint, write, claim, publishes, who, sequel, marks
   return { kind: "marks-early", story, steps: [claim, write, publish] };
 }
 
+function markedForAnotherSink({ history, event, sink, accepted, write, who, broker }: Case): Reading {
+  if (!write || accepted.length > 0) return undefined;
+  const elsewhere = history.steps.find(
+    ({ operation, outcome, events, sinks = [], delivered = Number.POSITIVE_INFINITY }) =>
+      operation === "publish" &&
+      outcome === "ok" &&
+      delivered < write.offered &&
+      events.includes(event) &&
+      !sinks.includes(sink.name),
+  );
+  const story = `${who} marked it with ${quoted(write)} once another sink had it, though ${broker} had not acked it.`;
+  return elsewhere && { kind: "ignores-refusal", cause: "marks-after-one-sink", story, steps: [elsewhere, write] };
+}
+
 function outlasted({ history, event, fault, publishes, who, broker }: Case): Reading {
   const outage = fault((candidate) => isOutage(candidate) && (candidate.ended ?? 0) - candidate.at > 500_000);
   if (!outage || (outage.action.do === "refuse-all" && publishes.length === 1)) return undefined;
@@ -192,10 +206,10 @@ export function explainLoss(history: History, trails: Trails, sink: Sink, event:
     fault: (test) => history.faults.find(test),
     marksAfterAck: trails.marksAfterAck,
   };
-  const readings = [acked, recordedEarly, skipped, outlasted, refused, interrupted];
+  const readings = [acked, recordedEarly, skipped, markedForAnotherSink, outlasted, refused, interrupted];
   const reading = readings.reduce<Reading>((found, read) => found || read(lost), undefined) || {
     cause: "never-published",
-    story: `It was never published, though a later event was.${lost.sequel}`,
+    story: `It was never published, though a later event was.${last ? ` Before that, ${faultClause(history, last)}.` : ""}`,
     steps: [trail.claim],
   };
   return {

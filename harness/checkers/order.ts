@@ -62,7 +62,13 @@ function checkSink(history: History, sink: Sink): Evidence[] {
   const publishes = publishesByEvent(history, sink.name);
   const attempt = (event: EventRef): number =>
     publishes[event]?.find((index) => isAttempt(history.steps[index] as Step, event)) ?? -1;
-  const evidence = (event: EventRef, other: EventRef, kind: Kind, cause: string, message: string): Evidence => ({
+  const evidence = (
+    event: EventRef,
+    other: EventRef,
+    kind: Kind | undefined,
+    cause: string,
+    message: string,
+  ): Evidence => ({
     event,
     sink: sink.name,
     kind,
@@ -90,6 +96,11 @@ function checkSink(history: History, sink: Sink): Evidence[] {
         return history.order === "latest-last" && send === last
           ? [evidence(event, by, "stale-leader", "ends-on-a-stale-repeat", message)]
           : [];
+      }
+      const [older, newer] = [event, by].map((one) => history.transactions[history.events[one]?.transaction ?? -1]);
+      if ((older?.commitSent ?? 0) > (newer?.ended ?? Number.POSITIVE_INFINITY)) {
+        const message = `${label(event)} arrived after ${label(by)}${where}. Their writes overlapped, and committed in that order.`;
+        return [evidence(event, by, undefined, "committed-out-of-order", message)];
       }
       const retried = attempt(event) !== publishes[event]?.[0];
       const [kind, story] = reading(history, history.steps[attempt(event)], history.steps[attempt(by)], retried);
