@@ -8,7 +8,7 @@ export function normalise(sql: string): string {
   return sql
     .replace(/'[^']*'|--[^\n]*|\/\*[^*]*\*\//g, (match) => (match[0] === "'" ? "?" : " "))
     .slice(0, LONGEST * 100)
-    .replace(/\$\d+|\b\d+(\.\d+)?\b/g, "?")
+    .replace(/\b[\dA-F]{1,8}\/[\dA-F]{1,8}\b|\$\d+|\b\d+(\.\d+)?\b/g, "?")
     .replace(/\?+/g, "?")
     .replace(/\s+/g, " ")
     .replace(/\b(savepoint|cursor|deallocate) "?[\w$]*\d[\w$]*"?/gi, "$1 ?")
