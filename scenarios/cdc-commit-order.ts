@@ -20,12 +20,17 @@ export default ON_AN_OUTBOX.map((relay) =>
     ],
     expect: {
       sends: 3,
-      facts: ({ sinks, steps }) => {
+      facts: ({ sinks, steps, incidents }) => {
+        // At its first start Debezium takes a snapshot of the table, before it streams.
+        const streaming = incidents.find(({ what }) => what === "streaming")?.at ?? 0;
         const order = sinks[0]?.sends.map(({ event }) => event + 1).join(", ");
-        const reads = steps.filter(({ claimed, statement }) => claimed.length > 0 || READS_THE_TABLE.test(statement));
+        const reads = steps.filter(
+          ({ offered, claimed, statement }) =>
+            claimed.length > 0 || (offered > streaming && READS_THE_TABLE.test(statement)),
+        );
         return [
           fact("the writes arrive as they committed: 3, 1, 2", order === "3, 1, 2", order),
-          fact("no query reads the table", reads.length === 0, `${reads.length} queries`),
+          fact("once the stream has begun, no query reads the table", reads.length === 0, `${reads.length} queries`),
         ];
       },
     },

@@ -33,7 +33,7 @@ export default [POLLING, ...ON_AN_OUTBOX].map((relay) =>
     claim:
       relay === POLLING
         ? "Polling every 500 ms delays an event by up to one interval, and queries while idle. Measured, not judged."
-        : "Change data capture waits for no poll of the table, and makes no query while idle. Measured, not judged.",
+        : "Change data capture does not wait for a poll of the table. Its delay and idle queries are measured, not judged.",
     mode: "free",
     actions: [
       stage({ events: 1 }),
