@@ -3,6 +3,7 @@ import type { History } from "../model/history.js";
 import { groupBy, labelOf } from "../model/reading.js";
 import type { RunResult } from "../model/results.js";
 import { plural } from "../model/wording.js";
+import { backlogs } from "./backlog.js";
 import { boundedDuplicates } from "./bounded-duplicates.js";
 import { type Checker, violationsOf } from "./checker.js";
 import { digestOf } from "./digest.js";
@@ -44,6 +45,14 @@ function bypass(history: History): string | undefined {
   return undefined;
 }
 
+/** A run passes only if it settled with everything delivered, even where no checker has a culprit. */
+function unfinished(history: History): string[] {
+  if (history.drain?.outcome === "expired") return ["the drain ran out of time"];
+  if (history.drain?.outcome === "restless") return ["the relays never stopped publishing"];
+  const lacking = backlogs(history).some(({ missing }) => missing.length > 0);
+  return lacking ? ["a committed event is missing, though the drain had ended"] : [];
+}
+
 /** Tests every guarantee on a history. */
 export function judge(history: History): Judgement {
   const unusable =
@@ -69,8 +78,7 @@ export function judge(history: History): Judgement {
     ];
   });
   const violations = findings.flatMap((finding) => finding.violations);
-  const unexplained =
-    history.drain?.outcome === "expired" && violations.length === 0 ? ["the drain ran out of time"] : [];
+  const unexplained = violations.length === 0 ? unfinished(history) : [];
   return {
     violations,
     guarantees: Object.fromEntries(findings.map(({ name, state }) => [name, state])) as Judgement["guarantees"],
