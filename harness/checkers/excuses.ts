@@ -33,6 +33,7 @@ export class Excuses {
   private readonly poisoned: Moment[];
   private readonly spent = new Set<string>();
   private readonly crashes: Moment[];
+  private readonly severalSinks: boolean;
 
   constructor(history: History) {
     const { steps, incidents, events, faults } = history;
@@ -43,6 +44,7 @@ export class Excuses {
       );
     const wrote = new Set(steps.filter((step) => step.wrote).map(({ transaction }) => transaction));
     this.causes = faults.map(causeOf);
+    this.severalSinks = history.sinks.length > 1;
     this.marked = markedMoments(history);
     this.holds = new Holds(history);
     this.acks = bySent(
@@ -79,18 +81,25 @@ export class Excuses {
     const [after, before] = [previous.sent ?? 0, next.sent ?? 0];
     // Postgres saves a slot's position only now and then, so a crash takes back what the relay had confirmed.
     const marked = this.crashes.some((at) => at < before) ? NEVER : (this.marked[event] ?? NEVER);
-    const possible = this.causes.filter(({ from }) => from < before && from < marked);
-    const direct = possible.find(({ to, fatal, actor }) => to > after && (!fatal || actor === previous.actor));
+    const actors = [previous.actor, next.actor];
+    const possible = this.causes.filter(
+      ({ from, actor = previous.actor }) => from < before && from < marked && actors.includes(actor),
+    );
+    const failed = actors.some(
+      (actor) => (firstAfter(this.failures.get(actor) ?? [], ({ at }) => at, after)?.at ?? NEVER) < before,
+    );
+    // With a second relay or a second sink, an attempt can fail in ways that leave no trace on its own connection.
+    const succeeded =
+      !failed && !this.severalSinks && previous.actor === next.actor && (previous.delivered ?? NEVER) < next.offered;
+    const direct = possible.find(
+      ({ to, fatal, actor }) => to > after && (fatal ? actor === previous.actor : !succeeded),
+    );
     if (direct) return direct.index;
     const poison = firstAfter(this.poisoned, (at) => at, after - 1) ?? NEVER;
-    if ((poison < before && poison < marked) || this.holds.wasLong(event, previous, next)) return -1;
+    if ((poison < before && poison < marked) || this.holds.wasLong(event, previous, next, marked)) return -1;
     // A fault's effect can show later, such as when the relay next uses a link that was cut while idle.
-    const lingering = possible.filter(({ fatal, actor = previous.actor, to }) => {
-      const involved = actor === previous.actor || actor === next.actor;
-      return !fatal && involved && this.recoveredAt(actor, to) > after;
-    });
-    const failed = [previous.actor, next.actor].some(
-      (actor) => (firstAfter(this.failures.get(actor) ?? [], ({ at }) => at, after)?.at ?? NEVER) < before,
+    const lingering = possible.filter(
+      ({ fatal, actor = previous.actor, to }) => !fatal && this.recoveredAt(actor, to) > after,
     );
     // A client's own timeout leaves no trace on the wire, so each fault excuses one repeat with no failure to show.
     const cause = lingering.find(({ index }) => failed || !this.spent.has(`${index} ${event} ${sink}`));

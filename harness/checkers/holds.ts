@@ -43,9 +43,13 @@ export class Holds {
   }
 
   /** Whether either relay was held for long between the event's first claim and its second attempt. */
-  wasLong(event: EventRef, previous: Step, next: Step): boolean {
+  wasLong(event: EventRef, previous: Step, next: Step, marked: Moment): boolean {
     const from = Math.min(this.firstClaims.get(event) ?? previous.offered, previous.offered);
-    const heldFor = (actor: string): number => this.heldBy(actor, next.offered) - this.heldBy(actor, from);
+    // A publish that was itself held is offered before the one that it repeats.
+    const offered = Math.max(previous.offered, next.offered);
+    // Once a relay has marked its own publish, no delay gives it a reason for another.
+    const to = previous.actor === next.actor ? Math.min(offered, marked) : offered;
+    const heldFor = (actor: string): number => this.heldBy(actor, to) - this.heldBy(actor, from);
     return heldFor(previous.actor) >= LONG_US || heldFor(next.actor) >= LONG_US;
   }
 
