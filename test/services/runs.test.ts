@@ -1,0 +1,169 @@
+// Whole runs on one set of services: what they repeat, what they catch, and what they say of a config that is wrong.
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { baseline } from "../../harness/explore/check/profile.js";
+import { planOf } from "../../harness/explore/scenarios.js";
+import { applied, before, coast, hold, kill, refuse, restart, runUntil, stage } from "../../harness/index.js";
+import { loadConfig, subjectOf } from "../../harness/relay/config-file.js";
+import { attempt, confirmed, repeatOf } from "../../harness/run/attempt.js";
+import { resultOf } from "../../harness/run/result.js";
+import { chooseProvider } from "../../harness/services/providers/choose.js";
+import { Stack } from "../../harness/services/stack.js";
+import { packagePath } from "../../harness/system/package.js";
+
+const RELAY = packagePath("dist/fixtures/relays/polling/relay.js");
+const ENV = { DATABASE_URL: "${postgres.url}", AMQP_URL: "${rabbitmq.url}", OUTBOX_POLL_MS: "10", TIMEOUT_MS: "60000" };
+const folder = mkdtempSync(join(tmpdir(), "runs "));
+let stack;
+
+beforeAll(async () => {
+  stack = new Stack(await chooseProvider({ progress() {} }), 4);
+});
+afterAll(async () => {
+  await stack.close();
+  rmSync(folder, { recursive: true });
+});
+
+const fixture = (path) => loadConfig(packagePath("fixtures", path));
+const run = (subject, script, seed = 1) => attempt(stack, { subject, plan: planOf("test", script, subject, seed) });
+const polling = (changes = {}, relay = {}) =>
+  subjectOf(
+    {
+      name: "polling",
+      setup: { sql: [packagePath("fixtures/relays/polling/schema.sql")] },
+      stage: {
+        sql: "INSERT INTO outbox (topic, key, payload) VALUES ('orders', ${event.aggregate}, ${event.payload})",
+      },
+      relay: { command: ["node", RELAY], env: ENV, ...relay },
+      sinks: [{ rabbitmq: { exchange: "orders" } }],
+      ...changes,
+    },
+    folder,
+  );
+const killedOnce = [stage({ events: 3 }), runUntil("a", applied({ publish: 2 })), kill("a")];
+
+describe.each(["kafka", "rabbitmq"])("on %s", (broker) => {
+  test("a seed gives one history of three relays, another seed another, and a schedule overrules the seed", async () => {
+    const subject = await fixture(`relays/polling/${broker}.yaml`);
+    const script = {
+      relays: 3,
+      env: { BATCH_SIZE: "5", OUTBOX_POLL_MS: "5", TIMEOUT_MS: "60000" },
+      actions: [stage({ events: 30, aggregates: 4 }), runUntil("b", applied({ publish: 2 })), kill("b"), restart("b")],
+    };
+    const [first, again, other] = await Promise.all([
+      run(subject, script),
+      run(subject, script),
+      run(subject, script, 2),
+    ]);
+    expect(first.sinks[broker]).toMatchObject({ sends: 32, distinct: 30 });
+    expect(again.historyDigest).toBe(first.historyDigest);
+    expect(other.schedule).not.toEqual(first.schedule);
+
+    const followed = await attempt(stack, { ...repeatOf(first), plan: { ...first.job.plan, seed: 2 } });
+    expect(followed.departure).toBeUndefined();
+    expect(followed.schedule).toEqual(first.schedule);
+  });
+
+  test("a refusal is the broker's own error, and stores nothing", async () => {
+    const actions = [stage({ events: 1 }), runUntil("a", before({ publish: 1 })), refuse("a")];
+    const { history, sinks } = await run(await fixture(`relays/polling/${broker}.yaml`), { actions });
+    const replies = history.steps.filter(({ operation }) => operation === "publish").map(({ reply }) => reply);
+    expect(replies).toEqual([expect.stringMatching(/CORRUPT_MESSAGE|^nack$/), expect.stringMatching(/offset|^ack$/)]);
+    expect(sinks[broker].sends).toBe(1);
+  });
+});
+
+test("a relay that marks before it publishes loses an event, in a second run too", async () => {
+  const actions = [stage({ events: 1 }), runUntil("a", before({ publish: 1 })), hold("a"), coast(300), kill("a")];
+  const first = await run(await fixture("broken/01-marks-early/crashtest.yaml"), {
+    actions,
+    timing: { recoveryMs: 1000 },
+  });
+  const { verdict, violations } = resultOf("test", await confirmed(stack, first));
+  expect(verdict).toBe("fail");
+  expect(violations).toMatchObject([{ guarantee: "no-loss", kind: "marks-early", events: [0] }]);
+});
+
+test("a point that never comes is no pass", async () => {
+  const actions = [stage({ events: 1 }), runUntil("a", before({ publish: 2 })), kill("a")];
+  const { verdict, reason } = resultOf("test", await run(await polling(), { actions }));
+  expect([verdict, reason]).toEqual(["inconclusive", 'relay a never reached the point "before publish #2"']);
+});
+
+describe("a relay's process", () => {
+  test("inherits no DATABASE_URL, and no password reaches its history", async () => {
+    vi.stubEnv("DATABASE_URL", "postgres://production");
+    const { DATABASE_URL, ...rest } = ENV;
+    const relay = {
+      command: ["sh", "-c", 'env; DATABASE_URL="$DB" exec node "$0"', RELAY],
+      env: { ...rest, DB: DATABASE_URL, API_TOKEN: "hunter2hunter2" },
+    };
+    const { history, doubts } = await run(await polling({}, relay), { actions: [stage({ events: 1 })] });
+    vi.unstubAllEnvs();
+    const output = history.output.map(({ text }) => text).join("");
+    expect(doubts).toEqual([]);
+    expect(output).toMatch(/^DB=postgresql:\/\/\w+:\*\*\*@/m);
+    expect(output).toContain("API_TOKEN=***");
+    expect(JSON.stringify(history)).not.toMatch(/production|hunter2/);
+  });
+
+  test("is killed with its whole tree, and may flood its output", async () => {
+    const command = ["sh", "-c", 'yes | head -c 50000000 & setsid node "$0" & wait', RELAY];
+    const { history, sinks, doubts } = await run(await polling({}, { command }), { actions: killedOnce });
+    expect([doubts, sinks.rabbitmq.sends]).toEqual([[], 5]);
+    expect(JSON.stringify(history.output).length).toBeLessThan(250_000);
+  });
+
+  test("that crashes in a loop ends in a verdict", async () => {
+    const command = ["sh", "-c", '[ -e "$1/ran" ] && exit 7; touch "$1/ran"; exec node "$0"', RELAY, "${instance.dir}"];
+    const { violations } = await run(await polling({}, { command }), {
+      actions: killedOnce,
+      timing: { recoveryMs: 500 },
+    });
+    expect(violations).toMatchObject([{ guarantee: "progress", cause: "crash-loop" }]);
+  });
+});
+
+describe.concurrent("the baseline says why a config does not work", () => {
+  writeFileSync(join(folder, "bad.sql"), "SELECT 1;\n\nCREATE TABL outbox ();\n");
+  const script = (code) => ({ command: ["node", "-e", code] });
+  test.for([
+    ["a missing command", {}, { command: ["no-such-relay"] }, /could not be started.*no-such-relay/],
+    ["setup SQL", { setup: { sql: ["bad.sql"] } }, {}, /bad\.sql:3: .*syntax error/],
+    [
+      "stage SQL",
+      { stage: { sql: "SELECT 1;\nINSERT INTO outbx VALUES (${event.id})" } },
+      {},
+      /stage\.sql, line 2: .*outbx/,
+    ],
+    ["an exit", {}, script("console.error('no config'); process.exit(4)"), /exited with status 4.*no config/s],
+    ["no connection", {}, script("console.log('idle'); setInterval(() => {}, 1e6)"), /connected to none.*idle/s],
+    ["another exchange", { sinks: [{ rabbitmq: { exchange: "other" } }] }, {}, /NOT_FOUND - no exchange 'orders'/],
+    [
+      "messages with no event id",
+      {
+        stage: {
+          sql: `INSERT INTO outbox (topic, key, payload) SELECT 'orders', 'k', '{"n": 1}' WHERE \${event.id} <> ''`,
+        },
+      },
+      {},
+      /carry no event id.*"n": 1/s,
+    ],
+  ])("%s", async ([, changes, relay, message]) => {
+    await expect(baseline(stack, await polling(changes, relay), 1)).rejects.toThrow(message);
+  });
+
+  test("a relay that goes round the gate", async () => {
+    const kafka = await fixture("relays/polling/kafka.yaml");
+    const { host, port } = await stack.lease(
+      kafka.config,
+      [],
+      async ({ brokers }) => brokers.get("kafka").host.server.address,
+    );
+    const env = { DATABASE_URL: ENV.DATABASE_URL, KAFKA_BROKERS: `${host}:${port}` };
+    const subject = await polling({ sinks: [{ kafka: { topic: "orders" } }] }, { env });
+    await expect(baseline(stack, subject, 1)).rejects.toThrow(/went round the gate/);
+  });
+});
