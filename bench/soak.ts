@@ -72,11 +72,12 @@ try {
       { length: Math.round((runs * sample) / SAMPLES) - made },
       () => jobs[made++ % jobs.length] as Job,
     );
-    await limit.map(batch, async (job) => {
+    const one = async (job: Job): Promise<void> => {
       const { violations, doubts } = await attempt(stack, job);
       const [problem] = [...violations.map(({ message }) => message), ...doubts];
       if (problem !== undefined) console.log(`${++alarms}. ${job.subject.config.name}: ${problem}`);
-    });
+    };
+    await Promise.all(batch.map((job) => limit(one, job)));
     table[made] = await levels();
   }
 } finally {

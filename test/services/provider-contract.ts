@@ -110,7 +110,7 @@ export function providerContract(name, { processes, leftovers }) {
   test("what was confirmed survives a crash, and a proxy reaches the revived server", async () => {
     const port = await toxiproxy.takePort();
     const body = JSON.stringify({ name: "one", listen: port.listen, upstream: postgres.upstream });
-    const reply = await fetch(`http://127.0.0.1:${toxiproxy.address.port}/proxies`, { method: "POST", body });
+    await fetch(`http://127.0.0.1:${toxiproxy.address.port}/proxies`, { method: "POST", body });
     const proxied = { ...postgres, address: port.address };
     await sql(proxied, "CREATE TABLE kept AS SELECT 7 AS n");
 

@@ -16,7 +16,7 @@ import { packagePath } from "../../harness/system/package.js";
 const RELAY = packagePath("dist/fixtures/relays/polling/relay.js");
 const ENV = { DATABASE_URL: "${postgres.url}", AMQP_URL: "${rabbitmq.url}", OUTBOX_POLL_MS: "10", TIMEOUT_MS: "60000" };
 const folder = mkdtempSync(join(tmpdir(), "runs "));
-let stack;
+let stack: Stack;
 
 beforeAll(async () => {
   stack = new Stack(await chooseProvider({ progress() {} }), 4);
