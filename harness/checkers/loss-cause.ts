@@ -64,11 +64,15 @@ function acked({ accepted, fault, who, broker, sink, sequel }: Case): Reading {
       };
 }
 
-function recordedEarly({ checkpoint, write, claim, publishes, who, sequel, marksAfterAck }: Case): Reading {
+function recordedEarly({ fault, checkpoint, write, claim, publishes, who, sequel, marksAfterAck }: Case): Reading {
   const [publish] = publishes;
+  const confirmed = checkpoint?.sent ?? Number.POSITIVE_INFINITY;
+  // After a restart, confirming past an event only shows that the relay had skipped it.
+  const resumed = fault((earlier) => isKill(earlier) && earlier.at < confirmed);
   if (
     checkpoint &&
-    (checkpoint.sent ?? 0) < (publish?.answered ?? Number.POSITIVE_INFINITY) &&
+    !resumed &&
+    confirmed < (publish?.answered ?? Number.POSITIVE_INFINITY) &&
     publish?.outcome !== "error"
   ) {
     const story = `${who} confirmed its replication position past the event before the broker had acked it.${sequel}`;

@@ -62,9 +62,14 @@ export class Drainer {
     await stager.writer.review();
     await this.read();
     const missing = (): EventRef[] => stager.owed.filter((event) => !sinks.hasArrived(event));
-    const deadlineMs = waits.allowanceMs(missing().length);
     const complete = stager.allOwed((event) => sinks.hasArrived(event));
-    if (await this.readUntil(() => complete() || (!stager.idle && missing().length === 0), deadlineMs)) {
+    const delivered = (): boolean => complete() || (!stager.idle && missing().length === 0);
+    // The usual deadline starts once a silenced connection has been given up at both ends, or has had its own.
+    const began = performance.now();
+    await this.readUntil(() => delivered() || !this.faults.anySilenced, plan.timing.silenceMs);
+    const allowedMs = waits.allowanceMs(missing().length, false);
+    const deadlineMs = allowedMs + Math.floor((performance.now() - began) / 1000) * 1000;
+    if (await this.readUntil(delivered, allowedMs)) {
       if (plan.timing.trial) await traffic.until(waits.allMarked(), TRIAL_MARK_MS);
       const outcome = await this.awaitQuiet();
       if (outcome === "settled") await this.awaitConsumers();
@@ -91,6 +96,7 @@ export class Drainer {
       if (!late) await traffic.until(() => news() || done(), allAcked() ? READ_MS / 10 : READ_MS);
       lastRead = activity.publishes;
       await this.read();
+      await this.faults.inspectSilenced();
       if (late) return done();
       await this.waits.ageIfStalled(end - allowedMs);
       // In lock-step the harness sets the pace, so only the time between two first sends is the relay's.

@@ -29,12 +29,11 @@ export class Faults {
     private readonly cast: Cast,
   ) {}
 
-  get inForce(): boolean {
-    return this.healers.size + this.silenced.size > 0;
-  }
-
+  /** Some actor may still be waiting on a silenced connection, or on its locks. As of the last `inspectSilenced`. */
   get anySilenced(): boolean {
-    return this.silenced.size > 0;
+    return [...this.silenced].some(
+      ([{ holdsLocks = true }, links]) => holdsLocks || links.some(({ clientOpen }) => clientOpen),
+    );
   }
 
   /** Says whether the fault landed. */

@@ -40,9 +40,9 @@ export class Waits {
   }
 
   /** The time that `events` may take, once everything is up. */
-  allowanceMs(events: number): number {
+  allowanceMs(events: number, silenced = this.faults.anySilenced): number {
     const { recoveryMs, perEventMs, silenceMs } = this.setting.plan.timing;
-    return recoveryMs + perEventMs * events + (this.faults.anySilenced ? silenceMs : 0);
+    return recoveryMs + perEventMs * events + (silenced ? silenceMs : 0);
   }
 
   async reach(actor: string, point: Point, optional: boolean): Promise<boolean> {
