@@ -11,9 +11,10 @@ export function checkVerdict(
   const unsure = runs.filter(({ verdict }) => verdict === "inconclusive");
   const reasons = [
     ...doubts,
+    runs.length === 0 && "no run was made",
     coverage.tried < LEAST_COVERAGE * coverage.points &&
       `only ${coverage.tried} of ${coverage.points} points were tried`,
-    unsure.length > (1 - LEAST_COVERAGE) * runs.length &&
+    runs.length - unsure.length < LEAST_COVERAGE * runs.length &&
       `${unsure.length} of ${runs.length} runs were inconclusive, the first because ${unsure[0]?.reason}`,
   ].filter((reason) => reason !== false);
   return reasons.length > 0
