@@ -6,7 +6,7 @@ const LONGEST = 2000;
  */
 export function normalise(sql: string): string {
   return sql
-    .replace(/'[^']*'|--[^\n]*|\/\*[^*]*\*\//g, (match) => (match[0] === "'" ? "?" : " "))
+    .replace(/'[^']*'|--[^\n]*|\/\*.*?(?:\*\/|$)/gs, (match) => (match[0] === "'" ? "?" : " "))
     .slice(0, LONGEST * 100)
     .replace(/\b[\dA-F]{1,8}\/[\dA-F]{1,8}\b|\$\d+|\b\d+(\.\d+)?\b/g, "?")
     .replace(/\?+/g, "?")
