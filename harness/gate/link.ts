@@ -125,6 +125,8 @@ export class Link {
   }
 
   private enqueue(lane: Lane, piece: Piece): void {
+    // The controller may have dropped the piece before, in the same chunk.
+    if (this.discarding) return;
     if (piece.turnBack) {
       lane.from.write(piece.bytes);
       return;
