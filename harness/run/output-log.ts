@@ -31,15 +31,15 @@ export class OutputLog {
 
   private keep(at: Moment, whole: string): void {
     const { size } = this;
-    const text = whole.length > HALF ? whole.slice(whole.indexOf("\n", whole.length - HALF) + 1).slice(-HALF) : whole;
-    size.lost += whole.length - text.length;
-    const entry = { at, actor: this.actor, text };
-    if (size.head < HALF && size.lost === 0) {
-      size.head += text.length;
-      this.head.push(entry);
-      return;
-    }
-    this.tail.push(entry);
+    const room = this.tail.first || size.lost > 0 ? 0 : HALF - size.head;
+    const head = whole.length <= room ? whole : whole.slice(0, whole.slice(0, room).lastIndexOf("\n") + 1);
+    if (head) this.head.push({ at, actor: this.actor, text: head });
+    size.head += head.length;
+    const rest = whole.slice(head.length);
+    if (!rest) return;
+    const text = rest.length > HALF ? rest.slice(rest.indexOf("\n", rest.length - HALF) + 1).slice(-HALF) : rest;
+    size.lost += rest.length - text.length;
+    this.tail.push({ at, actor: this.actor, text });
     for (size.tail += text.length; size.tail > HALF; ) {
       const { length } = this.tail.shift()?.text ?? "";
       size.tail -= length;
