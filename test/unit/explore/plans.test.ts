@@ -1,0 +1,81 @@
+import { describe, expect, test } from "vitest";
+import { Chain } from "../../../harness/explore/check/chain.js";
+import { WORKLOAD } from "../../../harness/explore/check/profile.js";
+import { bySize, shrink } from "../../../harness/explore/check/shrink.js";
+import { aggregatesOf, type Plan, planSchema } from "../../../harness/model/plan.js";
+import { Story } from "../checkers/story.js";
+
+const timing = { recoveryMs: 1, perEventMs: 1, silenceMs: 1, quietMs: 1, idleMs: 1 };
+const kill = { do: "kill", actor: "a" } as const;
+const until = (event: string) => ({ do: "run-until", actor: "a", point: { phase: "after", event } }) as const;
+
+describe("shrinking", () => {
+  const actions: Plan["actions"] = [
+    { do: "stage", events: 40, aggregates: 4 },
+    until("agg-1 v1"),
+    kill,
+    { do: "stage", events: 9 },
+    until("agg-2 v1"),
+    { do: "cut", actor: "b" },
+  ];
+  const large: Plan = { mode: "free", seed: 1, relays: 3, actions, timing };
+  /** It takes a kill at a point, and two events of aggregate 1 before it. */
+  const shows = ({ actions: [first, ...rest] }: Plan) =>
+    first.do === "stage" &&
+    aggregatesOf(first).filter((aggregate) => aggregate === 1).length > 1 &&
+    rest.some((action, index) => action.do === "kill" && rest[index - 1]?.do === "run-until");
+
+  test("ends at the smallest plan, by valid and ever smaller ones, asking about none twice", async () => {
+    const asked: Plan[] = [];
+    const smallest = await shrink(large, async (plan) => shows(asked[asked.push(planSchema.parse(plan)) - 1]), 500);
+    const needed = [{ do: "stage", events: [1, 1] }, until("agg-1 v1"), kill];
+    expect(smallest).toEqual({ ...large, mode: "lock-step", relays: 1, actions: needed });
+    expect(new Set(asked.map((plan) => JSON.stringify(plan))).size).toBe(asked.length);
+    const kept = [large, ...asked.filter(shows)];
+    for (const [index, plan] of kept.slice(1).entries()) expect(bySize(plan, kept[index])).toBeLessThan(0);
+  });
+
+  test.each([0, 3])("keeps to a budget of %i, and returns no plan that failed to show it", async (budget) => {
+    let asked = 0;
+    expect(await shrink(large, async () => ++asked < 0, budget)).toBe(large);
+    expect(asked).toBe(budget);
+  });
+});
+
+describe("a chain", () => {
+  const width = Math.max(...WORKLOAD);
+  const link = (name: string) => ({
+    name,
+    exposes: [],
+    actions: [{ do: "stage", events: [1] }, until("agg-1 v1"), kill],
+  });
+  const chain = new Chain({ subject: {}, seed: 1, profile: { timing, marks: true } }, ["x", "y", "z"].map(link));
+  const attempt = (fields) => ({ history: {}, missed: [], doubts: [], violations: [], moments: [], ...fields });
+
+  test("gives each link aggregates of its own, and has the relay catch up after it", () => {
+    expect(chain.job.plan.actions.slice(4, 8)).toEqual([
+      { do: "stage", events: [1 + width] },
+      until(`agg-${1 + width} v1`),
+      kill,
+      { do: "catch-up", marked: true },
+    ]);
+  });
+
+  test.each([
+    ["all of a clean run", {}, 3, undefined],
+    ["those before a missed point", { missed: [5], doubts: ["missed"] }, 1, 1],
+    ["none with another doubt", { missed: [5], doubts: ["missed", "other"] }, 0, undefined],
+    ["none with a violation", { violations: [{}] }, 0, undefined],
+    ["none of a run that was given up", { history: { spoiled: "stuck" }, moments: Array(12).fill(1) }, 0, 2],
+  ])("clears %s", (_, fields, cleared, culprit) => {
+    expect(chain.outcome(attempt(fields))).toEqual({ cleared, culprit });
+  });
+
+  test("shares out the sends", () => {
+    const { history } = new Story().stage(width, width + 1, width + 1).publish([0, 1, 2, 1]);
+    expect([0, 1].map((index) => chain.share(attempt({ history }), index).sinks.rabbitmq)).toEqual([
+      { sends: 1, distinct: 1, staleRepeats: 0 },
+      { sends: 3, distinct: 2, staleRepeats: 1 },
+    ]);
+  });
+});

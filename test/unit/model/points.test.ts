@@ -1,0 +1,59 @@
+import { expect, test } from "vitest";
+import { namedSteps } from "../../../harness/explore/check/points.js";
+import { matches, Place } from "../../../harness/model/points.js";
+import { Story } from "../checkers/story.js";
+
+const poll = (story: Story) => story.query("BEGIN").claim([]).query("COMMIT", { ends: "commit" });
+const names = ({ history }: Story, since = 0) =>
+  namedSteps(history, "a", since).map(({ name }) => JSON.parse(JSON.stringify(name)));
+
+test("a place moves with first claims and first publishes alone", () => {
+  const { steps } = new Story("kafka", "rabbitmq")
+    .stage(1)
+    .publish([0, 0])
+    .query("UPDATE", { events: [1] }).history;
+  const place = new Place();
+  for (const claimed of [[], [0], [0]]) place.claimed(claimed);
+  for (const step of steps) place.sent(step);
+  expect(place.value).toBe(3);
+});
+
+test.each([
+  [{}, true],
+  [{ service: "postgres", operation: "query", statement: "update OUTBOX", event: "agg-1 v1", place: 2 }, true],
+  [{ service: "kafka" }, false],
+  [{ operation: "publish" }, false],
+  [{ statement: "outbox" }, false],
+  [{ event: "agg-1 v2" }, false],
+  [{ place: 3 }, false],
+] as const)("the point %j matches a mark at place 2: %s", (point, expected) => {
+  const { history } = new Story().stage(1, 1).query("UPDATE outbox SET", { events: [0] });
+  expect(matches({ phase: "before", ...point }, history.steps[0], 2, history)).toBe(expected);
+});
+
+test("a step's name does not shift with idle polls", () => {
+  const told = (polls: number) => {
+    const story = new Story();
+    for (let count = 0; count < polls; count++) poll(story);
+    return names(poll(story.stage(1, 1).relay([0, 1])).relay([], "b"));
+  };
+  const query = { service: "postgres", operation: "query" };
+  const publish = { service: "rabbitmq", operation: "publish" };
+  expect(told(0)).toEqual([
+    { ...query, statement: "SELECT" },
+    { ...publish, event: "agg-1 v1" },
+    { ...publish, event: "agg-1 v2" },
+    { ...query, statement: "UPDATE" },
+    { ...query, statement: "COMMIT", place: 4 },
+  ]);
+  // The claim is the first poll once events are staged, which is when a sweep starts to count.
+  expect(told(5).slice(1)).toEqual(told(0).slice(1));
+});
+
+test("names count from `since`, and end where a publish is repeated", () => {
+  const story = new Story().stage(1).relay([0]).stage(2, 3);
+  const since = story.tick();
+  expect(names(story.relay([1]).relay([2]).relay([1]), since).map(({ nth = 1 }) => nth)).toEqual([
+    1, 1, 1, 1, 2, 1, 2, 2, 3,
+  ]);
+});
