@@ -1,18 +1,27 @@
 // Compiles the project into dist/. Types are checked separately, by `npm run typecheck`.
+// With --package, as on `npm install` and `npm pack`, it also writes the type declarations, which is slower.
 import { existsSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
+import { updateFolder } from "./update-folder.mjs";
 
-const sources = (folder) =>
+const forPackage = process.argv.includes("--package");
+
+/** Folders that are passed over are not walked either: an example has a node_modules of its own. */
+const sources = (folder, passOver = []) =>
   existsSync(folder)
-    ? readdirSync(folder, { recursive: true })
-        .filter((file) => file.endsWith(".ts") && !file.endsWith(".d.ts"))
-        .map((file) => join(folder, file))
+    ? readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+        const path = join(folder, entry.name);
+        if (entry.isDirectory()) return passOver.includes(path) ? [] : sources(path, passOver);
+        return path.endsWith(".ts") && !path.endsWith(".d.ts") ? [path] : [];
+      })
     : [];
 
-const common = { outdir: "dist", outbase: ".", platform: "node", format: "esm", target: "node20", logLevel: "warning" };
+const compile = async (options) => (await build({ ...options, write: false, logLevel: "warning" })).outputFiles;
 
-const page = join("harness", "report", "page");
+const common = { outdir: "dist", outbase: ".", platform: "node", format: "esm", target: "node20" };
+
+const page = "harness/report/page";
 
 // The page borrows a few words from the model, but has no use for its schemas, and zod breaks the page's CSP.
 const dropUnusedModel = {
@@ -24,13 +33,27 @@ const dropUnusedModel = {
     })),
 };
 
-await Promise.all([
-  build({
-    ...common,
-    entryPoints: ["harness", "scenarios", "bench"].flatMap(sources).filter((file) => !file.startsWith(page)),
-  }),
+async function declarations() {
+  const { default: ts } = await import("typescript");
+  const { config } = ts.readConfigFile("tsconfig.json", ts.sys.readFile);
+  const program = ts.createProgram(["harness/index.ts", "harness/vitest.ts"], {
+    ...ts.convertCompilerOptionsFromJson(config.compilerOptions, ".").options,
+    declaration: true,
+    emitDeclarationOnly: true,
+    noCheck: true,
+    rootDir: "harness",
+    outDir: "dist/types",
+  });
+  const files = [];
+  const { diagnostics } = program.emit(undefined, (path, text) => files.push({ path, contents: Buffer.from(text) }));
+  if (diagnostics.length > 0) throw new Error(ts.formatDiagnostics(diagnostics, ts.createCompilerHost({})));
+  return files;
+}
+
+const outputs = await Promise.all([
+  compile({ ...common, entryPoints: ["harness", "scenarios", "bench"].flatMap((folder) => sources(folder, [page])) }),
   // The script and style sheet that every index.html carries inside it.
-  build({
+  compile({
     entryPoints: [join(page, "main.tsx")],
     outdir: "dist/page",
     bundle: true,
@@ -38,16 +61,21 @@ await Promise.all([
     target: "es2022",
     plugins: [dropUnusedModel],
     banner: { js: "/* Includes Preact: MIT License, copyright Jason Miller. */" },
-    logLevel: "warning",
   }),
   // A check starts its relay hundreds of times, and a bundle loads in a fraction of the time.
-  build({
+  compile({
     ...common,
-    entryPoints: sources("fixtures").filter((file) => !/^fixtures.(lib|examples|third-party)\b/.test(file)),
+    entryPoints: sources("fixtures", ["fixtures/lib", "fixtures/examples", "fixtures/third-party"]),
     bundle: true,
     splitting: true,
     chunkNames: "fixtures/chunks/[name]-[hash]",
     external: ["pg-native"],
     banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
   }),
+  forPackage ? declarations() : [],
 ]);
+
+// A chunk is in place before the fixture that imports it, and an old one stays for a fixture that is still running.
+const isChunk = ({ path }) => Number(path.startsWith(resolve("dist/fixtures/chunks")));
+const files = outputs.flat().sort((a, b) => isChunk(b) - isChunk(a));
+updateFolder("dist", files, forPackage ? [] : ["fixtures/chunks", "types"]);
