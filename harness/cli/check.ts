@@ -1,10 +1,8 @@
-import { WORKERS } from "../explore/check/battery.js";
-import { type CheckOptions, prepareCheck } from "../explore/check/check.js";
-import { Logbook } from "../explore/logbook.js";
+import type { CheckOptions } from "../explore/check/check.js";
 import { merge } from "../explore/merge.js";
 import { prepareOutput, readOutput } from "../explore/output.js";
+import { checkTask } from "../explore/task.js";
 import { UsageError } from "../model/errors.js";
-import { loadConfig } from "../relay/config-file.js";
 import { conclude, invoke, type SharedOptions } from "./invocation.js";
 import { Terminal } from "./terminal.js";
 
@@ -13,18 +11,7 @@ type Options = SharedOptions & CheckOptions & { seed: number; workers?: number; 
 export async function check(file: string, options: Options): Promise<number> {
   if (options.shard && options.updateBaseline)
     throw new UsageError("A shard sees only some findings. Give --update-baseline to `merge`.");
-  const subject = await loadConfig(file);
-  const work = await prepareCheck(subject, { ...options, forMs: options.for });
-  const [terminal, logbook] = [new Terminal(), new Logbook("check", options.seed, options.out)];
-  const workers = options.workers ?? WORKERS;
-  return invoke({
-    options,
-    configs: [subject.config],
-    workers,
-    logbook,
-    terminal,
-    work: (stack) => work(stack, logbook, terminal),
-  });
+  return invoke(await checkTask(file, { ...options, forMs: options.for }), options);
 }
 
 export async function mergeShards(folders: string[], options: SharedOptions & CheckOptions): Promise<number> {

@@ -1,30 +1,16 @@
 import { constants } from "node:os";
-import type { Logbook } from "../explore/logbook.js";
-import { prepareOutput, writeOutput } from "../explore/output.js";
-import type { Config } from "../model/config.js";
-import { messageOf, UsageError } from "../model/errors.js";
+import { writeOutput } from "../explore/output.js";
+import { perform, type Task } from "../explore/task.js";
 import type { Results } from "../model/results.js";
-import { seconds } from "../model/wording.js";
 import { findingLines, summaryLines } from "../report/terminal.js";
 import type { Provider } from "../services/provider.js";
-import { chooseProvider } from "../services/providers/choose.js";
-import { Stack } from "../services/stack.js";
-import type { Terminal } from "./terminal.js";
+import { Terminal } from "./terminal.js";
 
 export const EXIT = { pass: 0, fail: 1, usage: 2, inconclusive: 3 };
 
 export interface SharedOptions {
   out: string;
   provider?: Provider["name"] | undefined;
-}
-
-interface Invocation {
-  options: SharedOptions;
-  configs: Config[];
-  workers: number;
-  logbook: Logbook;
-  terminal: Terminal;
-  work(stack: Stack): Promise<unknown>;
 }
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -49,44 +35,13 @@ export async function conclude(
   return EXIT[results.verdict];
 }
 
-/** Starts the services, does the work, and stops them again however it ends. Gives the exit status. */
-export async function invoke({ options, configs, workers, logbook, terminal, work }: Invocation): Promise<number> {
-  await prepareOutput(options.out);
-  terminal.note(`Seed ${logbook.seed}.`);
-  const began = performance.now();
-  const stack = new Stack(
-    await chooseProvider({ provider: options.provider, progress: (line) => terminal.note(line) }),
-    workers,
-  );
-  const interrupt = (signal: (typeof SIGNALS)[number]): void => stack.abort(new Interrupted(signal));
+/** Performs a task until it ends or a signal comes, and reports what there is. Gives the exit status. */
+export async function invoke(task: Task, options: SharedOptions): Promise<number> {
+  const [terminal, stopper] = [new Terminal(), new AbortController()];
   // npm passes Ctrl-C on as well, so a second signal is no sign of impatience.
-  for (const signal of SIGNALS) process.on(signal, interrupt);
-  const stopped = new Promise<never>((_, reject) =>
-    stack.signal.addEventListener("abort", () => reject(stack.signal.reason)),
-  );
-  const whole = async (): Promise<void> => {
-    terminal.status("starting the services");
-    await stack.start(configs);
-    const versions = Object.entries(stack.versions).map(([name, version]) => `${name} ${version}`);
-    terminal.note(
-      `Services up in ${seconds(performance.now() - began)} (${stack.provider.name}): ${versions.sort().join(", ")}.`,
-    );
-    await work(stack);
-  };
-  const failure = await Promise.race([whole(), stopped]).then(
-    () => undefined,
-    (error) => error,
-  );
-  terminal.status("stopping the services");
-  await stack.close();
-  terminal.status("");
-  if (failure instanceof UsageError && logbook.runs.length === 0) throw failure;
-  const status = await conclude(
-    logbook.results(stack, failure && messageOf(failure)),
-    logbook.replays,
-    options.out,
-    terminal,
-  );
+  for (const signal of SIGNALS) process.on(signal, () => stopper.abort(new Interrupted(signal)));
+  const { results, failure } = await perform(task, { ...options, signal: stopper.signal }, terminal);
+  const status = await conclude(results, task.logbook.replays, options.out, terminal);
   if (failure instanceof Interrupted) return 128 + constants.signals[failure.signal];
   if (failure) throw failure;
   return status;

@@ -1,10 +1,6 @@
-import { availableParallelism } from "node:os";
-import { bundled, select, subjectFor } from "../explore/catalogue.js";
-import { Logbook } from "../explore/logbook.js";
-import { loadReplay, runReplay } from "../explore/replay.js";
-import { planOf, runScenarios } from "../explore/scenarios.js";
+import { bundled, select } from "../explore/catalogue.js";
+import { replayTask, scenariosTask } from "../explore/task.js";
 import { fullName } from "../model/scenario.js";
-import type { Stack } from "../services/stack.js";
 import { EXIT, invoke, type SharedOptions } from "./invocation.js";
 import { Terminal } from "./terminal.js";
 
@@ -24,29 +20,14 @@ export async function run(names: string[], options: RunOptions): Promise<number>
     return EXIT.pass;
   }
   const { entries, leftOut } = await select(names, options.tag ?? []);
-  const prepared = await Promise.all(entries.map(async (entry) => ({ ...entry, subject: await subjectFor(entry) })));
-  // A mistake in a scenario is reported before any service starts.
-  for (const { scenario, subject } of prepared)
-    if ("actions" in scenario) planOf(fullName(scenario), scenario, subject, options.seed);
-  const logbook = new Logbook("run", options.seed, options.out);
-  logbook.extra.leftOut = leftOut;
-  return invoke({
-    options,
-    configs: prepared.map(({ subject }) => subject.config),
-    workers: options.workers ?? Math.min(availableParallelism() + 1, 8),
-    logbook,
-    terminal,
-    work: (stack) => runScenarios(stack, prepared, logbook, terminal),
-  });
+  const task = await scenariosTask(entries, options);
+  task.logbook.extra.leftOut = leftOut;
+  return invoke(task, options);
 }
 
 export async function replay(
   file: string,
   options: SharedOptions & { config?: string; times?: number },
 ): Promise<number> {
-  const saved = await loadReplay(file, options.config);
-  const terminal = new Terminal();
-  const logbook = new Logbook("replay", saved.job.plan.seed, options.out);
-  const work = (stack: Stack): Promise<unknown> => runReplay(stack, saved, options.times, logbook, terminal);
-  return invoke({ options, configs: [saved.job.subject.config], workers: 1, logbook, terminal, work });
+  return invoke(await replayTask(file, options), options);
 }

@@ -1,20 +1,32 @@
-import { ServiceError } from "../../model/errors.js";
+import type { ServiceError } from "../../model/errors.js";
 import { packageVersion } from "../../system/package.js";
 import { within } from "../../system/wait.js";
 import type { PostgresServer, Provider, RabbitServer, Server, ServiceChoice, ToxiproxyServer } from "../provider.js";
 import { portTaker } from "../toxiproxy/ports.js";
 import type { ServiceName } from "./images.js";
-import { linkToKeeper, STANDING_VHOSTS } from "./keeper-link.js";
+import { KEEPER_VARIABLE, linkToKeeper, STANDING_VHOSTS } from "./keeper-link.js";
 import { ownProvider, type ProviderOptions } from "./own.js";
 
-/** A provider backed by the standing services, if they are up and nobody else has them. */
-export async function borrowServices({ provider, progress }: ProviderOptions): Promise<Provider | undefined> {
+const isDefault = ({ image, version }: ServiceChoice): boolean => image === undefined && version === undefined;
+
+/** A provider backed by the standing services, if they are up and nobody else has them, or by private ones in turn. */
+export async function borrowServices({
+  provider,
+  choices = [],
+  progress,
+}: ProviderOptions): Promise<Provider | undefined> {
   const deaths = new Map<number, (error: ServiceError) => void>();
-  const link = await linkToKeeper((handle, error) => deaths.get(handle)?.(error));
+  const privateFolder = process.env[KEEPER_VARIABLE] || undefined;
+  const link = await linkToKeeper(privateFolder, (handle, error) => deaths.get(handle)?.(error));
   if (!link) return undefined;
-  const answer = await within("an answer", 5000, link.ask("borrow", packageVersion, provider ?? null)).catch(() => ({
+  const asked = link.ask("borrow", packageVersion, provider ?? null);
+  // A turn comes when the borrowers ahead have ended, and each of those has its own deadlines.
+  const offer = await (privateFolder ? asked : within("an answer", 5000, asked)).catch(() => ({
     refusal: "they do not answer",
   }));
+  // The keeper has the default builds only. Toxiproxy reaches a local server of our own, but not such a container.
+  const fits = "refusal" in offer || offer.provider === "local" || choices.every(isDefault);
+  const answer = fits ? offer : { refusal: "the config needs other images" };
   if ("refusal" in answer) {
     link.close();
     progress(`not using the standing services: ${answer.refusal}`);
@@ -40,13 +52,8 @@ export async function borrowServices({ provider, progress }: ProviderOptions): P
     return { ...fields, died, crash, revive, stop } as T;
   };
 
-  // The keeper has the default builds only. Toxiproxy reaches a local server of our own, but not such a container.
   let own: Promise<Provider> | undefined;
-  const isDefault = ({ image, version }: ServiceChoice): boolean => image === undefined && version === undefined;
   const ownServers = (): Promise<Provider> => {
-    if (answer.provider !== "local") {
-      throw new ServiceError("the standing containers are not those that this config needs: run `services down`");
-    }
     own ??= ownProvider({ provider: "local", progress });
     return own;
   };

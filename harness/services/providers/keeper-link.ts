@@ -24,7 +24,10 @@ export interface KeeperCalls {
   /** Waits until the services are up. */
   status(): Promise<Standing>;
   down(): Promise<void>;
-  /** Gives the provider's name, or the reason for refusing. The loan ends with the connection at the latest. */
+  /**
+   * Gives the provider's name, or the reason for refusing. The loan ends with the connection at the latest.
+   * While the services are lent, the standing keeper refuses, and a private one answers in turn.
+   */
   borrow(
     packageVersion: string,
     provider: string | null,
@@ -38,18 +41,22 @@ export interface KeeperCalls {
 export type Request = { id: number; call: keyof KeeperCalls; args: unknown[] };
 export type Reply = { id: number; result?: unknown; error?: string } | { died: number; error: string };
 
+/** Names the folder of a private keeper, which the processes that inherit it use in place of the standing services. */
+export const KEEPER_VARIABLE = "OUTBOX_CRASHTEST_KEEPER";
+
+/** The folder of the keeper behind `services up`. */
 export function keeperFolder(): string {
   return join(tmpdir(), `outbox-crashtest-standing-${process.getuid?.()}`);
 }
 
-export function keeperSocket(): string {
-  return join(keeperFolder(), "socket");
+export function keeperSocket(folder: string): string {
+  return join(folder, "socket");
 }
 
-/** The folder's name is predictable, so another user may have made it. */
-export function keeperFolderIsOurs(): boolean {
-  const folder = lstatSync(keeperFolder(), { throwIfNoEntry: false });
-  return Boolean(folder?.isDirectory() && folder.uid === process.getuid?.() && (folder.mode & 0o077) === 0);
+/** The folder's name may be predictable, so another user may have made it. */
+export function keeperFolderIsOurs(folder: string): boolean {
+  const found = lstatSync(folder, { throwIfNoEntry: false });
+  return Boolean(found?.isDirectory() && found.uid === process.getuid?.() && (found.mode & 0o077) === 0);
 }
 
 /** Speaks JSON, one message a line, and gives the function that sends one. */
@@ -77,12 +84,13 @@ export interface KeeperLink {
   close(): void;
 }
 
-/** Connects to this user's keeper, if there is one. */
+/** Connects to the keeper in a folder, if there is one. */
 export async function linkToKeeper(
+  folder: string = keeperFolder(),
   onDeath: (handle: number, error: ServiceError) => void = () => {},
 ): Promise<KeeperLink | undefined> {
-  if (!keeperFolderIsOurs()) return undefined;
-  const socket = connect(keeperSocket());
+  if (!keeperFolderIsOurs(folder)) return undefined;
+  const socket = connect(keeperSocket(folder));
   const connected = new Promise((resolve) =>
     socket.on("connect", () => resolve(true)).on("error", () => resolve(false)),
   );

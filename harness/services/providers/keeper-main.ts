@@ -1,7 +1,9 @@
-// The keeper: the detached process behind `services up`. It lends its servers to one invocation at a time.
+// The keeper: the detached process behind `services up`, or private to one test run. It lends its servers to one
+// invocation at a time.
 import { once } from "node:events";
 import { mkdirSync, rmSync, statSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
+import pLimit from "p-limit";
 import { messageOf, ServiceError } from "../../model/errors.js";
 import { packageVersion } from "../../system/package.js";
 import type { Provider } from "../provider.js";
@@ -32,19 +34,21 @@ async function quit(news: KeeperNews): Promise<never> {
   process.exit();
 }
 
-const asked = process.argv[2] as Provider["name"] | undefined;
+const [folder, asked] = process.argv.slice(2) as [string, Provider["name"]?];
+const isPrivate = folder !== keeperFolder();
 const provider = await ownProvider({ provider: asked, progress: (progress) => void tell({ progress }) }).catch(
   (error) => quit({ error: messageOf(error) }),
 );
 const shelves = shelvesOf(provider);
 const server = createServer(serve);
+const turns = pLimit(1);
 let loan: Loan | undefined;
 let socketId: number | undefined;
 
-const ownsSocket = (): boolean => statSync(keeperSocket(), { throwIfNoEntry: false })?.ino === socketId;
+const ownsSocket = (): boolean => statSync(keeperSocket(folder), { throwIfNoEntry: false })?.ino === socketId;
 
 async function down(): Promise<void> {
-  if (ownsSocket()) rmSync(keeperFolder(), { recursive: true, force: true });
+  if (ownsSocket()) rmSync(folder, { recursive: true, force: true });
   await provider.close().finally(() => process.exit());
 }
 
@@ -58,6 +62,7 @@ async function status(): Promise<Standing> {
 
 function serve(socket: Socket): void {
   let mine: Loan | undefined;
+  const closed = new Promise((resolve) => socket.once("close", resolve));
   const held = (): Loan => {
     if (!mine) throw new ServiceError("the services were given back");
     return mine;
@@ -72,6 +77,9 @@ function serve(socket: Socket): void {
     async borrow(version, wanted) {
       if (version !== packageVersion) return { refusal: `version ${packageVersion} started them` };
       if (wanted && wanted !== provider.name) return { refusal: `the ${provider.name} provider started them` };
+      // The turn lasts as long as the connection. The listener that gives the loan back runs before the next begins.
+      if (isPrivate) await new Promise<void>((begin) => turns(() => Promise.all([begin(), closed])));
+      if (socket.destroyed) return { refusal: "the borrower has left" };
       if (loan) return { refusal: "another invocation has them" };
       loan = mine = new Loan(shelves);
       return { provider: provider.name };
@@ -95,13 +103,13 @@ function serve(socket: Socket): void {
 }
 
 try {
-  mkdirSync(keeperFolder(), { recursive: true, mode: 0o700 });
-  if (!keeperFolderIsOurs()) throw new ServiceError(`${keeperFolder()} is open to another user: remove it`);
-  if (await linkToKeeper()) await quit({ listening: true });
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (!keeperFolderIsOurs(folder)) throw new ServiceError(`${folder} is open to another user: remove it`);
+  if (await linkToKeeper(folder)) await quit({ listening: true });
   // A keeper that was killed leaves its socket behind.
-  rmSync(keeperSocket(), { force: true });
-  await once(server.listen(keeperSocket()), "listening");
-  socketId = statSync(keeperSocket()).ino;
+  rmSync(keeperSocket(folder), { force: true });
+  await once(server.listen(keeperSocket(folder)), "listening");
+  socketId = statSync(keeperSocket(folder)).ino;
 } catch (error) {
   await quit({ error: messageOf(error) });
 }
@@ -109,7 +117,7 @@ try {
 // Without its socket, nobody could ever ask this keeper to end.
 setInterval(() => ownsSocket() || down(), 2000);
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, down);
-// If `services up` is interrupted, nothing stays.
+// Unless it is told to stay, it ends with the process that started it.
 process.once("disconnect", down);
 if (!process.connected) await down();
 process.once("message", () => process.off("disconnect", down).disconnect());

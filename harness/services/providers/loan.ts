@@ -52,9 +52,9 @@ export class Loan {
         this.shelves.kafka.put(server.then((kafka) => this.#emptied(kafka)));
       } else server.then((used) => used.stop()).catch(() => {});
     }
-    this.#lent.clear();
     // A start that fails here is tried again, and reported, when the server is next taken.
-    for (const shelf of Object.values(this.shelves)) shelf.fill().catch(() => {});
+    for (const { service } of this.#lent.values()) this.shelves[service].fill().catch(() => {});
+    this.#lent.clear();
   }
 
   async #emptied(kafka: Stocked): Promise<Stocked> {

@@ -1,11 +1,13 @@
 import { messageOf, ServiceError } from "../../model/errors.js";
 import { dockerEngine } from "../../system/docker.js";
 import type { Progress } from "../../system/programs.js";
-import type { Provider } from "../provider.js";
+import type { Provider, ServiceChoice } from "../provider.js";
 import { localProvider } from "./local.js";
 
 export interface ProviderOptions {
   provider?: Provider["name"] | undefined;
+  /** The builds of the services that will be asked for. */
+  choices?: ServiceChoice[];
   progress: Progress;
 }
 

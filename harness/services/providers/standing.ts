@@ -6,13 +6,35 @@ import { ServiceError } from "../../model/errors.js";
 import { cacheFolder } from "../../system/cache.js";
 import { packagePath } from "../../system/package.js";
 import type { Progress } from "../../system/programs.js";
+import { scratchFolder } from "../../system/scratch.js";
 import { TREE_VARIABLE } from "../../system/tree.js";
 import { within } from "../../system/wait.js";
-import { linkToKeeper, type Standing } from "./keeper-link.js";
+import { keeperFolder, linkToKeeper, type Standing } from "./keeper-link.js";
 import type { KeeperNews } from "./keeper-main.js";
 import type { ProviderOptions } from "./own.js";
 
 export type { Standing };
+
+function spawnKeeper(
+  folder: string,
+  provider: ProviderOptions["provider"],
+): { keeper: ChildProcess; end(): Promise<void> } {
+  const { [TREE_VARIABLE]: _tag, ...env } = process.env;
+  const script = packagePath("dist/harness/services/providers/keeper-main.js");
+  const keeper = spawn(process.execPath, [script, resolve(folder), ...(provider ? [provider] : [])], {
+    cwd: "/",
+    // Its working directory is not ours, so these must be absolute.
+    env: { ...env, TMPDIR: resolve(tmpdir()), OUTBOX_CRASHTEST_CACHE: cacheFolder() },
+    detached: true,
+    stdio: ["ignore", "ignore", "ignore", "ipc"],
+  });
+  const exited = once(keeper, "exit").catch(() => {});
+  const end = async (): Promise<void> => {
+    if (keeper.connected) keeper.disconnect();
+    await within("the services to end", 120_000, exited);
+  };
+  return { keeper, end };
+}
 
 function listening(keeper: ChildProcess, progress: Progress): Promise<void> {
   return new Promise((resolve, reject) => {
@@ -39,16 +61,7 @@ export async function servicesUp({ provider, progress }: ProviderOptions): Promi
   }
   if (found) return { ...found, alreadyUp: true };
 
-  const { [TREE_VARIABLE]: _tag, ...env } = process.env;
-  const script = packagePath("dist/harness/services/providers/keeper-main.js");
-  const keeper = spawn(process.execPath, provider ? [script, provider] : [script], {
-    cwd: "/",
-    // Its working directory is not ours, so these must be absolute.
-    env: { ...env, TMPDIR: resolve(tmpdir()), OUTBOX_CRASHTEST_CACHE: cacheFolder() },
-    detached: true,
-    stdio: ["ignore", "ignore", "ignore", "ipc"],
-  });
-  const exited = once(keeper, "exit").catch(() => {});
+  const { keeper, end } = spawnKeeper(keeperFolder(), provider);
   try {
     await listening(keeper, progress);
     const standing = await status();
@@ -57,10 +70,27 @@ export async function servicesUp({ provider, progress }: ProviderOptions): Promi
     keeper.unref();
     return { ...standing, alreadyUp: standing.pid !== keeper.pid };
   } catch (error) {
-    if (keeper.connected) keeper.disconnect();
-    await exited;
+    await end();
     throw error;
   }
+}
+
+/**
+ * Starts a keeper for this process and those that it gives the folder to. Its servers start when they are first
+ * borrowed, and end with `end` or with this process.
+ */
+export async function privateServices({
+  provider,
+  progress,
+}: ProviderOptions): Promise<{ folder: string; end(): Promise<void> }> {
+  const scratch = await scratchFolder("keeper");
+  const spawned = spawnKeeper(scratch.path, provider);
+  const end = (): Promise<void> => spawned.end().then(scratch.remove);
+  await listening(spawned.keeper, progress).catch(async (error) => {
+    await end();
+    throw error;
+  });
+  return { folder: scratch.path, end };
 }
 
 /** Ends the standing services. Gives false if none were up. */

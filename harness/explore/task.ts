@@ -1,0 +1,110 @@
+// What the command line and the vitest entry both do: each of `run`, `check` and `replay` as a task, and its performance.
+import { availableParallelism } from "node:os";
+import type { Config } from "../model/config.js";
+import { messageOf, UsageError } from "../model/errors.js";
+import type { Results } from "../model/results.js";
+import { fullName } from "../model/scenario.js";
+import { seconds } from "../model/wording.js";
+import { loadConfig } from "../relay/config-file.js";
+import type { Provider } from "../services/provider.js";
+import { chooseProvider } from "../services/providers/choose.js";
+import { Stack } from "../services/stack.js";
+import { type Entry, subjectFor } from "./catalogue.js";
+import { WORKERS } from "./check/battery.js";
+import { type CheckOptions, prepareCheck } from "./check/check.js";
+import { type Listener, Logbook } from "./logbook.js";
+import { prepareOutput } from "./output.js";
+import { loadReplay, runReplay } from "./replay.js";
+import { planOf, runScenarios } from "./scenarios.js";
+
+/** Work that has been read and found sound, before any service starts. */
+export interface Task {
+  configs: Config[];
+  workers: number;
+  logbook: Logbook;
+  work(stack: Stack, listener: Listener): Promise<unknown>;
+}
+
+export interface TaskOptions {
+  out: string;
+  seed: number;
+  workers?: number | undefined;
+}
+
+export async function scenariosTask(entries: Entry[], { out, seed, workers }: TaskOptions): Promise<Task> {
+  const prepared = await Promise.all(entries.map(async (entry) => ({ ...entry, subject: await subjectFor(entry) })));
+  for (const { scenario, subject } of prepared)
+    if ("actions" in scenario) planOf(fullName(scenario), scenario, subject, seed);
+  const logbook = new Logbook("run", seed, out);
+  return {
+    configs: prepared.map(({ subject }) => subject.config),
+    workers: workers ?? Math.min(availableParallelism() + 1, 8),
+    logbook,
+    work: (stack, listener) => runScenarios(stack, prepared, logbook, listener),
+  };
+}
+
+export async function checkTask(file: string, options: TaskOptions & CheckOptions): Promise<Task> {
+  const subject = await loadConfig(file);
+  const check = await prepareCheck(subject, options);
+  const logbook = new Logbook("check", options.seed, options.out);
+  return {
+    configs: [subject.config],
+    workers: options.workers ?? WORKERS,
+    logbook,
+    work: (stack, listener) => check(stack, logbook, listener),
+  };
+}
+
+export async function replayTask(
+  file: string,
+  options: { out: string; config?: string | undefined; times?: number | undefined },
+): Promise<Task> {
+  const saved = await loadReplay(file, options.config);
+  const logbook = new Logbook("replay", saved.job.plan.seed, options.out);
+  return {
+    configs: [saved.job.subject.config],
+    workers: 1,
+    logbook,
+    work: (stack, listener) => runReplay(stack, saved, options.times, logbook, listener),
+  };
+}
+
+/** Starts the services, does the work, and stops them again however it ends. `failure` is what ended it early. */
+export async function perform(
+  { configs, workers, logbook, work }: Task,
+  { out, provider, signal }: { out: string; provider?: Provider["name"] | undefined; signal?: AbortSignal | undefined },
+  listener: Listener,
+): Promise<{ results: Results; failure: unknown }> {
+  await prepareOutput(out);
+  listener.note(`Seed ${logbook.seed}.`);
+  const began = performance.now();
+  const choices = configs.flatMap(({ services }) => Object.values(services));
+  const stack = new Stack(
+    await chooseProvider({ provider, choices, progress: (line) => listener.note(line) }),
+    workers,
+  );
+  const stopped = new Promise<never>((_, reject) =>
+    stack.signal.addEventListener("abort", () => reject(stack.signal.reason)),
+  );
+  signal?.addEventListener("abort", () => stack.abort(signal.reason), { signal: stack.signal });
+  const whole = async (): Promise<void> => {
+    signal?.throwIfAborted();
+    listener.status("starting the services");
+    await stack.start(configs);
+    const versions = Object.entries(stack.versions).map(([name, version]) => `${name} ${version}`);
+    listener.note(
+      `Services up in ${seconds(performance.now() - began)} (${stack.provider.name}): ${versions.sort().join(", ")}.`,
+    );
+    await work(stack, listener);
+  };
+  const failure = await Promise.race([whole(), stopped]).then(
+    () => undefined,
+    (error) => error,
+  );
+  listener.status("stopping the services");
+  await stack.close();
+  listener.status("");
+  if (failure instanceof UsageError && logbook.runs.length === 0) throw failure;
+  return { results: logbook.results(stack, failure && messageOf(failure)), failure };
+}
