@@ -12,11 +12,12 @@ import { defaultExportOf } from "../relay/config-module.js";
 import { nearest } from "../relay/config-problems.js";
 import { packagePath } from "../system/package.js";
 
-/** A scenario and where it was found. A bundled one has no `file`. */
+/** A scenario and where it was found. A bundled one has no `file`, and neither has one that is `inline` in a test. */
 export interface Entry {
   scenario: Scenario | Property;
   folder: string;
   file?: string | undefined;
+  inline?: boolean;
 }
 
 const heading = z.looseObject({

@@ -88,12 +88,16 @@ export async function runScenarios(stack: Stack, all: Prepared[], logbook: Logbo
   let finished = 0;
   listener.status(`0 of ${all.length} scenarios`);
   const runs = all.map(async (prepared, rank) => {
-    const { scenario, file } = prepared;
+    const { scenario, file, inline, subject } = prepared;
     const { done, result } =
       "scripts" in scenario
         ? await runProperty(stack, prepared, scenario, logbook.seed)
         : await runScript(stack, prepared, scenario, logbook.seed);
-    const source = { scenario: fullName(scenario), file: file === undefined ? undefined : logbook.savedPath(file) };
+    // A test's code cannot be loaded again, but its config and its plan can.
+    const source =
+      inline && subject.file !== undefined
+        ? { config: logbook.savedPath(subject.file) }
+        : { scenario: fullName(scenario), file: file === undefined ? undefined : logbook.savedPath(file) };
     listener.finished(logbook.add(rank, result, done, source));
     listener.status(`${++finished} of ${all.length} scenarios`);
   });

@@ -126,3 +126,25 @@ export function summaryLines(results: Results, folder: string, colour: boolean):
     `Report: ${oneLine(pathIn(folder, "index.html"))}`,
   ].join("\n");
 }
+
+/** The message of a test that did not pass. A test runner may show only its start, so the cause comes first. */
+export function failureText(results: Results, folder: string): string {
+  const problems =
+    results.command === "check"
+      ? results.findings.filter(({ status }) => status === "new").map((one) => findingLines(one, folder, false))
+      : results.runs
+          .filter(({ verdict }) => verdict !== "pass")
+          .map((run) =>
+            [
+              runLine(run, false),
+              ...section("Actions", run.actions),
+              `Replay: ${plain(replayCommand(folder, run.replay))}`,
+            ].join("\n"),
+          );
+  return [
+    `${oneLine(titleOf(results))} ${results.verdict === "fail" ? "failed" : "was inconclusive"}. Seed ${results.seed}.`,
+    ...caveatsOf(results).map((text) => item(text)),
+    ...problems,
+    `Report: ${oneLine(pathIn(folder, "index.html"))}`,
+  ].join("\n");
+}
