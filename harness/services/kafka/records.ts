@@ -1,17 +1,10 @@
-import { gunzipSync } from "node:zlib";
-import { Decompress } from "fzstd";
-import lz4 from "lz4js";
-import snappy from "snappyjs";
-import { Gatherer } from "../../gate/framer.js";
 import { WireError } from "../../gate/wire.js";
 import type { RawMessage } from "../../model/config.js";
-import { messageOf } from "../../model/errors.js";
-import { LIMITS } from "../../model/limits.js";
+import { decompress } from "./compression.js";
 import { KafkaReader } from "./reader.js";
 
 /** Where a batch keeps its checksum. */
 export const CRC_OFFSET = 17;
-const SNAPPY_STREAM = Buffer.from("\x82SNAPPY\0", "latin1");
 
 export interface Batch {
   nextOffset: bigint;
@@ -20,47 +13,6 @@ export interface Batch {
   /** A marker that ends a transaction. */
   control: boolean;
   messages: (RawMessage & { offset: bigint })[];
-}
-
-/** Java clients wrap Snappy blocks in a stream format; others send one bare block. */
-function unsnappy(bytes: Buffer): Buffer {
-  const plain = new Gatherer();
-  const blocks = [];
-  if (!bytes.subarray(0, 8).equals(SNAPPY_STREAM)) blocks.push(bytes);
-  else for (const reader = new KafkaReader(bytes, 16); reader.left > 0; ) blocks.push(reader.take(reader.int32()));
-  for (const block of blocks) plain.add(Buffer.from(snappy.uncompress(block, LIMITS.messageBytes)));
-  return plain.take();
-}
-
-function unzstd(bytes: Buffer): Buffer {
-  const plain = new Gatherer();
-  new Decompress((part) => plain.add(Buffer.from(part))).push(bytes, true);
-  return plain.take();
-}
-
-function unlz4(bytes: Buffer): Buffer {
-  // The package's types say that this returns nothing.
-  const bound = Number(lz4.decompressBound(bytes));
-  if (bound > LIMITS.messageBytes) throw new Error(`it may grow past ${LIMITS.messageBytes} bytes`);
-  return Buffer.from(lz4.decompress(bytes, bound));
-}
-
-const CODECS: ((bytes: Buffer) => Buffer)[] = [
-  (bytes) => bytes,
-  (bytes) => gunzipSync(bytes, { maxOutputLength: LIMITS.messageBytes }),
-  unsnappy,
-  unlz4,
-  unzstd,
-];
-
-function decompress(codec: number, bytes: Buffer): Buffer {
-  try {
-    const unpack = CODECS[codec];
-    if (!unpack) throw new Error(`codec ${codec} is unknown`);
-    return unpack(bytes);
-  } catch (error) {
-    throw new WireError(`a batch cannot be decompressed: ${messageOf(error)}`);
-  }
 }
 
 function readMessage(reader: KafkaReader, baseOffset: bigint): Batch["messages"][number] {

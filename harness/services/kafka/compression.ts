@@ -1,0 +1,105 @@
+// The libraries trust the lengths in their input, and loop for ever or take gigabytes on a wrong one. So each
+// format's lengths are walked first.
+import { gunzipSync } from "node:zlib";
+import { Decompress } from "fzstd";
+import lz4 from "lz4js";
+import snappy from "snappyjs";
+import { Gatherer } from "../../gate/framer.js";
+import { WireError } from "../../gate/wire.js";
+import { messageOf } from "../../model/errors.js";
+import { LIMITS } from "../../model/limits.js";
+import { KafkaReader } from "./reader.js";
+
+const SNAPPY_STREAM = Buffer.from("\x82SNAPPY\0", "latin1");
+
+/** The most that zstd's own decoder allows by default. */
+const ZSTD_WINDOW_BYTES = 2 ** 27;
+
+function littleEndian(reader: KafkaReader, count: number): number {
+  return reader.take(count).reduceRight((value, byte) => value * 256 + byte, 0);
+}
+
+function walkSnappy(reader: KafkaReader): void {
+  for (reader.unsignedVarint(); reader.left > 0; ) {
+    const tag = reader.uint8();
+    const [copyKind, literal] = [tag & 3, tag >> 2];
+    if (copyKind > 0) reader.skip(2 ** (copyKind - 1));
+    else reader.skip(1 + (literal < 60 ? literal : littleEndian(reader, literal - 59)));
+  }
+}
+
+function walkLz4(reader: KafkaReader): void {
+  reader.skip(4);
+  const flags = reader.uint8();
+  // The library misreads these, and returns wrong bytes with no error.
+  if (flags & 0x10) throw new Error("lz4 with block checksums is not supported");
+  const contentSize = flags & 0x08 ? 8 : 0;
+  reader.skip(2 + contentSize);
+  for (let size = littleEndian(reader, 4); size > 0; size = littleEndian(reader, 4)) {
+    reader.skip(size % 2 ** 31);
+  }
+}
+
+function walkZstd(reader: KafkaReader): void {
+  while (reader.left > 0) {
+    if (littleEndian(reader, 4) !== 0xfd2fb528) throw new Error("it is not a zstd frame");
+    const flags = reader.uint8();
+    const singleSegment = (flags & 0x20) !== 0;
+    const window = singleSegment ? undefined : 2 ** (10 + (reader.uint8() >> 3));
+    reader.skip((1 << (flags & 3)) >> 1);
+    const contentSize = littleEndian(reader, flags >> 6 ? 1 << (flags >> 6) : Number(singleSegment));
+    if ((window ?? contentSize) > ZSTD_WINDOW_BYTES) throw new Error(`its window is past ${ZSTD_WINDOW_BYTES} bytes`);
+    for (let head = 0; (head & 1) === 0; ) {
+      head = littleEndian(reader, 3);
+      const repeatsOneByte = (head & 6) === 2;
+      reader.skip(repeatsOneByte ? 1 : head >> 3);
+    }
+    reader.skip(flags & 4 ? 4 : 0);
+  }
+}
+
+/** Java clients wrap Snappy blocks in a stream format; others send one bare block. */
+function unsnappy(bytes: Buffer): Buffer {
+  const plain = new Gatherer();
+  const blocks = [];
+  if (!bytes.subarray(0, 8).equals(SNAPPY_STREAM)) blocks.push(bytes);
+  else for (const reader = new KafkaReader(bytes, 16); reader.left > 0; ) blocks.push(reader.take(reader.int32()));
+  for (const block of blocks) {
+    walkSnappy(new KafkaReader(block));
+    plain.add(Buffer.from(snappy.uncompress(block, LIMITS.messageBytes)));
+  }
+  return plain.take();
+}
+
+function unzstd(bytes: Buffer): Buffer {
+  walkZstd(new KafkaReader(bytes));
+  const plain = new Gatherer();
+  new Decompress((part) => plain.add(Buffer.from(part))).push(bytes, true);
+  return plain.take();
+}
+
+function unlz4(bytes: Buffer): Buffer {
+  walkLz4(new KafkaReader(bytes));
+  // The package's types say that this returns nothing.
+  const bound = Number(lz4.decompressBound(bytes));
+  if (bound > LIMITS.messageBytes) throw new Error(`it may grow past ${LIMITS.messageBytes} bytes`);
+  return Buffer.from(lz4.decompress(bytes, bound));
+}
+
+const CODECS: ((bytes: Buffer) => Buffer)[] = [
+  (bytes) => bytes,
+  (bytes) => gunzipSync(bytes, { maxOutputLength: LIMITS.messageBytes }),
+  unsnappy,
+  unlz4,
+  unzstd,
+];
+
+export function decompress(codec: number, bytes: Buffer): Buffer {
+  try {
+    const unpack = CODECS[codec];
+    if (!unpack) throw new Error(`codec ${codec} is unknown`);
+    return unpack(bytes);
+  } catch (error) {
+    throw new WireError(`a batch cannot be decompressed: ${messageOf(error)}`);
+  }
+}
