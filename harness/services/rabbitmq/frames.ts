@@ -1,6 +1,7 @@
 import { type Framing, Gatherer } from "../../gate/framer.js";
 import { Reader } from "../../gate/reader.js";
 import { WireError } from "../../gate/wire.js";
+import { LIMITS } from "../../model/limits.js";
 
 export const FRAMED: Framing = { headBytes: 7, sizeAt: (bytes, at) => 8 + bytes.readUInt32BE(at + 3) };
 export const FRAME = { method: 1, header: 2, body: 3 };
@@ -58,6 +59,8 @@ const NOTHING = Buffer.alloc(0);
 /** Joins frames into commands. Frames of different channels may be interleaved. */
 export class Assembler {
   private readonly open = new Map<number, { command: Command; all: Gatherer; body: Gatherer; size?: number }>();
+  /** The content that all channels have begun and not finished. */
+  private heldBytes = 0;
 
   add(frame: Buffer): Command | undefined {
     const [type, channel] = [frame[0], frame.readUInt16BE(1)];
@@ -66,6 +69,10 @@ export class Assembler {
     if (type !== FRAME.header && type !== FRAME.body) return this.begin(channel, frame, new Reader(payload));
     const open = this.open.get(channel);
     if (!open) throw new WireError("content came with no method before it");
+    this.heldBytes += frame.length;
+    if (this.heldBytes > LIMITS.messageBytes) {
+      throw new WireError(`unfinished messages are past the limit of ${LIMITS.messageBytes} bytes`);
+    }
     open.all.add(frame);
     if (type === FRAME.body) open.body.add(payload);
     else {
@@ -74,6 +81,7 @@ export class Assembler {
     }
     if (open.size === undefined || open.body.size < open.size) return undefined;
     this.open.delete(channel);
+    this.heldBytes -= open.all.size;
     return { ...open.command, bytes: open.all.take(), body: open.body.take() };
   }
 
@@ -81,8 +89,10 @@ export class Assembler {
     const id = bytes[0] === FRAME.method ? fields.int32() : 0;
     const command = { channel, id, bytes, fields, contentStart: bytes.length, properties: fields, body: NOTHING };
     if (!WITH_CONTENT.includes(id)) return command;
+    if (this.open.has(channel)) throw new WireError("a message began before the one ahead of it had ended");
     const all = new Gatherer();
     all.add(bytes);
+    this.heldBytes += bytes.length;
     this.open.set(channel, { command, all, body: new Gatherer() });
     return undefined;
   }
