@@ -25,6 +25,7 @@ export interface Topology {
 
 interface Unconfirmed {
   request: Request;
+  bytes: Buffer;
   body: Buffer;
   returned?: string;
   diverted?: boolean;
@@ -40,6 +41,10 @@ class Channel {
   uncommitted: Request[] = [];
   commit: Request | undefined;
   declaring = "";
+}
+
+function statementOf(exchange: string, routingKey: string): string {
+  return `${exchange || "(default exchange)"} ${routingKey}`.trim();
 }
 
 /** Removes the entry for `tag` and, with `multiple`, all before it. */
@@ -135,7 +140,7 @@ export class AmqpWire implements Wire {
     const inMessage = this.recogniser.eventsOf(sinks, { key: Buffer.from(routingKey), headers, body });
     const request: Request = {
       operation: "publish",
-      statement: `${exchange || "(default exchange)"} ${routingKey}`.trim(),
+      statement: statementOf(exchange, routingKey),
       detail: excerpt(body),
       events: [...new Set([...inMessage, ...this.recogniser.eventsIn(rest)])],
       sinks,
@@ -149,7 +154,7 @@ export class AmqpWire implements Wire {
         return Buffer.concat([method, bytes.subarray(contentStart)]);
       },
     };
-    const unconfirmed: Unconfirmed = { request, body };
+    const unconfirmed: Unconfirmed = { request, bytes, body };
     if (request.expectsReply) channel.unconfirmed.set(++channel.lastTag, unconfirmed);
     if (channel.mode === "transaction") channel.uncommitted.push(request);
     return request;
@@ -178,8 +183,7 @@ export class AmqpWire implements Wire {
     fields.skip(2);
     const reason = fields.shortString();
     if (id === METHOD.return) {
-      // A return has no tag. It comes before the ack of the publish that it belongs to.
-      const returned = [...channel.unconfirmed.values()].find((sent) => !sent.returned && sent.body.equals(body));
+      const returned = this.returnedOf(command, channel);
       if (returned) returned.returned = reason;
       return [{ bytes }];
     }
@@ -190,6 +194,17 @@ export class AmqpWire implements Wire {
       return waiting.flat();
     });
     return [{ bytes, replies: requests.map((request) => ({ request, outcome: "error", reply: reason })) }];
+  }
+
+  /** A return has no tag. It comes before its publish's ack, and repeats its address and content. */
+  private returnedOf({ fields, bytes, body }: Command, channel: Channel): Unconfirmed | undefined {
+    const statement = statementOf(fields.shortString(), fields.shortString());
+    const eventsIn = (message: Buffer): string => this.recogniser.eventsIn(message).toSorted().join();
+    for (const sent of channel.unconfirmed.values()) {
+      const alike = !sent.returned && sent.request.statement === statement && sent.body.equals(body);
+      if (alike && eventsIn(sent.bytes) === eventsIn(bytes)) return sent;
+    }
+    return undefined;
   }
 
   /** One frame may confirm many publishes. Each gets a frame of its own, so that each can be held. */
