@@ -21,6 +21,8 @@ class Answer {
   messages: Buffer[] = [];
   bytes = 0;
   readonly claimed = new Set<EventRef>();
+  /** A notification waits for the end of a transaction, and then comes inside the reply. */
+  readonly notified: EventRef[] = [];
   readonly tags: string[] = [];
   results = 0;
   rows = 0;
@@ -89,6 +91,7 @@ export class PostgresWire implements Wire {
       answer.rows += 1;
       for (const event of this.recogniser.eventsIn(message)) answer.claimed.add(event);
     }
+    if (type === "A") answer.notified.push(...this.recogniser.eventsIn(message));
     if (type === "E") answer.error = errorText(message);
     if ("CsI".includes(type)) answer.results += 1;
     if (type !== "C") return;
@@ -109,7 +112,7 @@ export class PostgresWire implements Wire {
   /** Ends the reply. `status` is ReadyForQuery's, which also settles the flushed requests that an error skipped. */
   private conclude(status?: string): Piece {
     const bytes = this.takeBytes();
-    const { claimed, tags, rows, wrote, error } = this.answer;
+    const { claimed, notified, tags, rows, wrote, error } = this.answer;
     this.answer = new Answer();
     const failed = error !== undefined;
     const ends = status !== "I" ? undefined : failed || tags.at(-1) === "ROLLBACK" ? "rollback" : "commit";
@@ -130,6 +133,6 @@ export class PostgresWire implements Wire {
       }
       if (status === undefined || owed.results === undefined) break;
     }
-    return { bytes, replies };
+    return { bytes, replies, receipt: notified.length > 0 ? { via: "notification", events: notified } : undefined };
   }
 }
