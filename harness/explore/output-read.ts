@@ -68,6 +68,7 @@ const resultsSchema: z.ZodType<Results> = z.looseObject({
   formatVersion: z.literal(1),
   command: z.enum(["run", "check", "replay"]),
   verdict,
+  doubts: z.array(text).optional(),
   partial: z.boolean(),
   seed: number,
   startedAt: text,

@@ -1,4 +1,5 @@
 // What every report says in the same words. The page's script uses it too, so it imports nothing from Node.
+import { remedyFor } from "../model/remedies.js";
 import type { Finding, GuaranteeState, Measurement, Results, RunResult } from "../model/results.js";
 import { plural } from "../model/wording.js";
 
@@ -58,6 +59,10 @@ export function problemsOf(run: RunResult): string[] {
   ];
 }
 
+export function remediesOf({ violations }: RunResult): string {
+  return [...new Set(violations.map(remedyFor))].join(" ");
+}
+
 /** Such as "12 runs: 1 failed, 11 passed". */
 export function runTally({ runs }: Results): string {
   const parts = OUTCOMES.flatMap((outcome) => {
@@ -86,9 +91,10 @@ export function titleOf({ command, subject, shard }: Results): string {
 }
 
 /** What a reader must know before trusting the verdict. */
-export function caveatsOf({ reason, partial, shard }: Results): string[] {
+export function caveatsOf({ reason, doubts = [], partial, shard }: Results): string[] {
   return [
     ...(reason ? [reason] : []),
+    ...doubts.filter((doubt) => !reason?.includes(doubt)),
     ...(partial ? ["Interrupted: only the runs that finished are reported."] : []),
     ...(shard && shard.count > 1 ? [`This is one shard of ${shard.count}. Merge them for the whole verdict.`] : []),
   ];

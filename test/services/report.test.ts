@@ -80,7 +80,7 @@ test("a finding opens on its guilty step, with the cause, the remedy and a comma
 
 test("idle polls are folded, the keyboard walks the diagram, and a step can be linked to", async () => {
   await open(check(), "#run=sweep%2F2");
-  await sees(".row.fold", "2 idle steps");
+  await sees(".row.fold", "idle polls (2 steps)");
   expect(await visible('[data-id="step-1"]').count()).toBe(0);
   await visible('[data-id="step-4"]').click();
   await page.keyboard.press("ArrowUp");

@@ -4,7 +4,7 @@ import { groupBy } from "../../model/reading.js";
 import type { Results, RunResult } from "../../model/results.js";
 import { OUTCOME_WORDS, outcomeOf } from "../phrases.js";
 import { moveFocus } from "./keys.js";
-import { Section, SIGNS, Sign } from "./parts.js";
+import { classes, Section, SIGNS, Sign } from "./parts.js";
 import { hrefOf } from "./route.js";
 
 const POINTS_AT_FIRST = 100;
@@ -58,7 +58,7 @@ export function Coverage({ results }: { results: Results }): VNode | null {
       <div class="toolbar">
         <span class="legend">
           <Sign tone="pass" /> survived <Sign tone="fail" /> violation <Sign tone="inconclusive" /> inconclusive
-          <span class="muted">blank: not run</span>
+          <span class="muted">blank: does not apply, or not run</span>
         </span>
         <label>
           <input type="checkbox" checked={onlyTrouble} onChange={() => setOnlyTrouble(!onlyTrouble)} /> Only points that
@@ -66,7 +66,10 @@ export function Coverage({ results }: { results: Results }): VNode | null {
         </label>
       </div>
       <div class="card grid-box">
-        <table class="grid" onKeyDown={(event) => moveFocus(event, "a", "tbody tr")}>
+        <table
+          class={classes({ grid: true, crowded: faults.length > 10 })}
+          onKeyDown={(event) => moveFocus(event, "a", "tbody tr")}
+        >
           <thead>
             <tr>
               <th scope="col">point</th>
@@ -89,6 +92,10 @@ export function Coverage({ results }: { results: Results }): VNode | null {
           </tbody>
         </table>
       </div>
+      <p class="muted small">
+        A fault lands <code>before</code> a step is sent on, once it is <code>applied</code> with its reply withheld, or{" "}
+        <code>after</code> the reply.
+      </p>
       {shown.length < points.length && (
         <button type="button" class="more" onClick={() => setAll(true)}>
           Show all {points.length} points

@@ -4,7 +4,7 @@ import type { Guarantee } from "../../model/guarantees.js";
 import { KINDS } from "../../model/kinds.js";
 import type { Finding, Results, RunResult } from "../../model/results.js";
 import type { PageData } from "../html.js";
-import { OUTCOME_WORDS, problemsOf, replayCommand, replayRate } from "../phrases.js";
+import { OUTCOME_WORDS, problemsOf, remediesOf, replayCommand, replayRate } from "../phrases.js";
 import { useDetail } from "./data.js";
 import { Badge, Command, Pairs, prose, Section } from "./parts.js";
 import { hrefOf, type Selection } from "./route.js";
@@ -113,6 +113,7 @@ export function Failures({ results, folder }: PageData): VNode | null {
           <Pairs
             of={[
               ["The claim", run.claim],
+              ["Remedy", prose(remediesOf(run))],
               ["Replay", <Command key="replay" text={replayCommand(folder, run.replay)} />],
             ]}
           />

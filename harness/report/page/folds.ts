@@ -1,5 +1,6 @@
 // Decides which rows of the diagram are folded away.
 import { groupBy } from "../../model/reading.js";
+import { plural } from "../../model/wording.js";
 import type { Row } from "./rows.js";
 
 /** Rows `from` up to `to`: one row by itself, or a fold with a label. */
@@ -27,7 +28,7 @@ function summarise(rows: Row[]): string {
   const parts = [...groupBy(working, (row) => NOUNS[row.kind])].map(
     ([[one, many] = ["other", "others"], { length }]) => `${length} ${length === 1 ? one : many}`,
   );
-  return [...parts, ...(idle > 0 ? [`${idle} idle ${idle === 1 ? "step" : "steps"}`] : [])].join(", ");
+  return [...parts, ...(idle > 0 ? [`idle polls (${plural(idle, "step")})`] : [])].join(", ");
 }
 
 /** `telling` rows are shown with their neighbours, and `wanted` rows by themselves. Idle polls are folded regardless. */

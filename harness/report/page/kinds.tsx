@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { GUARANTEE_NAMES } from "../../model/guarantees.js";
 import { KINDS } from "../../model/kinds.js";
+import { groupBy } from "../../model/reading.js";
 import type { KindState, Results } from "../../model/results.js";
 import { Pairs, prose, Section, Sign, type Tone } from "./parts.js";
 
@@ -10,13 +11,11 @@ const STATES: [state: KindState["state"], tone: Tone, word: string][] = [
   ["not-tested", "untested", "not tested"],
 ];
 
-function untested({ guarantees, kinds }: Results): [name: string, why: ComponentChildren][] {
+function untested({ guarantees, kinds }: Results): { name: string; why?: string | undefined }[] {
   return [
     ...GUARANTEE_NAMES.map((name) => ({ name, ...guarantees[name] })),
     ...kinds.map(({ kind, state, note }) => ({ name: kind, state, why: note })),
-  ]
-    .filter(({ state }) => state === "not-tested")
-    .map(({ name, why }) => [name, prose(why || "No run tested it.")]);
+  ].filter(({ state }) => state === "not-tested");
 }
 
 export function untestedCount(results: Results): number {
@@ -25,11 +24,15 @@ export function untestedCount(results: Results): number {
 
 export function NotTested({ results }: { results: Results }): VNode | null {
   if (untestedCount(results) === 0) return null;
-  const leftOut = results.leftOut.map((text) => <div key={text}>{text}</div>);
+  const leftOut = results.leftOut.map((text) => <div key={text}>{prose(text)}</div>);
+  const reasons = [...groupBy(untested(results), ({ why }) => why)].map(([why, group]): [string, ComponentChildren] => [
+    group.map(({ name }) => name).join(", "),
+    prose(why || "no run tested it"),
+  ]);
   return (
     <Section id="untested" title="Not tested" note="The verdict says nothing about these.">
       <div class="card padded">
-        <Pairs of={[...untested(results), ["left out", leftOut.length > 0 && leftOut]]} />
+        <Pairs of={[...reasons, ["left out", leftOut.length > 0 && leftOut]]} />
       </div>
     </Section>
   );

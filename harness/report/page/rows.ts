@@ -1,7 +1,8 @@
 // Turns a history into the diagram's rows, in the order in which things happened.
 import type { EventRef, Moment } from "../../model/history.js";
-import { actorTitle, plural, seconds } from "../../model/wording.js";
+import { actorTitle, seconds } from "../../model/wording.js";
 import type { Excerpt, KeptStep } from "../excerpt.js";
+import { drainRows, readBackRows } from "./ending.js";
 import { eventList, replyLabel, requestLabel, stepNumber } from "./labels.js";
 import { actorLane, serviceLane } from "./lanes.js";
 
@@ -124,31 +125,6 @@ function noteRows(history: Excerpt): Row[] {
   return [...notes, ...receipts];
 }
 
-function endRows(history: Excerpt): Row[] {
-  const { drain, sinks, whole } = history;
-  const readBacks = whole.pictures.map(({ sink, totals }, place): Row => {
-    const { missing = 0, ...found } = totals;
-    const sends = plural(
-      Object.values(found).reduce((sum, count) => sum + count, 0),
-      "send",
-    );
-    const odd = (["repeat", "late", "phantom", "altered"] as const).flatMap((mark) =>
-      found[mark] ? `${found[mark]} ${mark === "repeat" ? "repeated" : mark}` : [],
-    );
-    const text = [`${sink} holds ${sends}`, ...odd, ...(missing ? [`${missing} not delivered`] : [])].join(", ");
-    const from = serviceLane(sinks[place]?.broker ?? "postgres");
-    return { id: `sink-${place + 1}`, at: whole.ended + 1 + place, kind: "read-back", events: [], from, text };
-  });
-  if (!drain) return readBacks;
-  const note = (id: string, at: Moment, text: string): Row => ({ id, at, kind: "note", events: [], text });
-  const outcome = {
-    settled: "settled",
-    expired: `the drain's ${seconds(drain.deadlineMs)} ran out`,
-    restless: "the relays never stopped publishing",
-  }[drain.outcome];
-  return [note("drain", drain.began, "drain: the relays may finish"), note("end", drain.ended, outcome), ...readBacks];
-}
-
 /** Stands in for the steps that the excerpt leaves out. */
 function gapRows({ steps, whole }: Excerpt): Row[] {
   const end = { index: whole.steps, workBefore: whole.workingSteps, offered: Infinity };
@@ -167,7 +143,7 @@ export function rowsOf(history: Excerpt): Row[] {
   const byTime = (a: Row, b: Row): number => a.at - b.at;
   const rows = [
     ...history.steps.map((step, place) => stepRow(history, step, place)),
-    ...[transactionRows, faultRows, noteRows, endRows, gapRows].flatMap((some) => some(history)),
+    ...[transactionRows, faultRows, noteRows, drainRows, readBackRows, gapRows].flatMap((some) => some(history)),
   ].sort(byTime);
   const busy = rows.filter((row) => !row.idle);
   const nextAt = new Map(busy.map((row, place) => [row, busy[place + 1]?.at ?? Infinity]));

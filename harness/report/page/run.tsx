@@ -5,7 +5,7 @@ import { KINDS } from "../../model/kinds.js";
 import type { RunResult } from "../../model/results.js";
 import { plural, seconds } from "../../model/wording.js";
 import type { PageData, RunDetail } from "../html.js";
-import { expectation, OUTCOME_WORDS, outcomeOf, replayCommand, sendCounts } from "../phrases.js";
+import { expectation, OUTCOME_WORDS, outcomeOf, remediesOf, replayCommand, sendCounts } from "../phrases.js";
 import { useDetail } from "./data.js";
 import { Guarantees } from "./guarantees.js";
 import { Badge, Command, Measurements, Pairs, prose, Section, Sign, time } from "./parts.js";
@@ -14,10 +14,7 @@ import { hrefOf, type Route, type Selection } from "./route.js";
 import { Sends } from "./sends.js";
 import { NoHistory, Trace } from "./trace.js";
 
-function Judgement({ run, results, folder }: PageData & { run: RunResult }): VNode {
-  const remedies = results.findings.filter((finding) =>
-    run.violations.some(({ guarantee, kind }) => guarantee === finding.guarantee && kind === finding.kind),
-  );
+function Judgement({ run, folder }: { run: RunResult; folder: string }): VNode {
   const stale = Object.entries(run.sinks).flatMap(([name, { staleRepeats }]) =>
     staleRepeats > 0 ? `${staleRepeats} in ${name}` : [],
   );
@@ -44,7 +41,7 @@ function Judgement({ run, results, folder }: PageData & { run: RunResult }): VNo
       ))}
       <Pairs
         of={[
-          ["Remedy", prose([...new Set(remedies.map(({ remedy }) => remedy))].join(" "))],
+          ["Remedy", prose(remediesOf(run))],
           ["Sends", sendCounts(run)],
           ["Stale repeats", stale.length > 0 && `${stale.join(", ")}: sent again after a newer version`],
           ["Point", run.cell?.point],
@@ -143,7 +140,7 @@ export function RunPage({ results, folder, route, amend }: PageData & Routed): V
           </p>
         </div>
       </header>
-      <Judgement run={run} results={results} folder={folder} />
+      <Judgement run={run} folder={folder} />
       <Measurements of={run.measurements} />
       {detail === "absent" && <NoHistory />}
       {typeof detail === "object" && <Pictures run={run.scenario} detail={detail} route={route} amend={amend} />}

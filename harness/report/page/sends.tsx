@@ -121,6 +121,7 @@ function Picture({ picture, ...props }: Props & { picture: SendsPicture }): VNod
 export function Sends(props: Props): VNode | null {
   const { pictures } = props.history.whole;
   if (pictures.length === 0) return null;
+  const nudge = props.history.events[props.history.drain?.nudge?.event ?? -1];
   return (
     <Section
       title="Sends"
@@ -129,6 +130,11 @@ export function Sends(props: Props): VNode | null {
       {pictures.map((picture) => (
         <Picture key={picture.sink} picture={picture} {...props} />
       ))}
+      {nudge && (
+        <p class="muted small">
+          {nudge.label} was staged after the deadline, to tell loss from a stall. The run's counts leave it out.
+        </p>
+      )}
     </Section>
   );
 }

@@ -22,7 +22,7 @@ export function NoHistory(): VNode {
   return <p class="notice">This report keeps only a summary of this run. Its replay command gives the whole of it.</p>;
 }
 
-/** The diagram of a run, beside what is selected in it. It opens on the first guilty step and the accused event. */
+/** The diagram of a run, beside what is selected in it. It opens on the last guilty step and the accused event. */
 export function Trace({ run, history, violations, selection, select }: Props): VNode {
   const followed =
     selection.event === undefined
@@ -33,9 +33,12 @@ export function Trace({ run, history, violations, selection, select }: Props): V
   const isGuilty = (row: Row): boolean => row.step !== undefined && guiltySteps.has(row.step);
   const selected =
     rows.find(({ id }) => id === selection.at) ??
-    rows.find(isGuilty) ??
+    rows.findLast(isGuilty) ??
     rows.find(({ kind }) => kind === "fault") ??
     rows.find(({ kind }) => kind === "publish");
+  // A mark names rows, not events, so only the violation can say which event it was about.
+  const blamed = new Set(violations.flatMap(({ events, steps }) => (events[0] === followed ? steps : [])));
+  const concerns = (row: Row): boolean => row.events.includes(followed) || blamed.has(row.step ?? -1);
   const choose = (at: string): void => select({ at, event: selection.event });
   const follow = (event: string): void => select({ at: selection.at, event });
   const { steps, events, whole } = history;
@@ -67,7 +70,7 @@ export function Trace({ run, history, violations, selection, select }: Props): V
             follow={follow}
           />
         )}
-        <Trail history={history} rows={rows} event={followed} choose={choose} follow={follow} />
+        <Trail history={history} rows={rows} event={followed} concerns={concerns} choose={choose} follow={follow} />
       </aside>
     </div>
   );

@@ -3,7 +3,7 @@ import type { EventRef } from "../../model/history.js";
 import { groupBy } from "../../model/reading.js";
 import { actorTitle, plural, SERVICE_NAMES, shorten } from "../../model/wording.js";
 import type { Excerpt } from "../excerpt.js";
-import { stepNumber } from "./labels.js";
+import { requestLabel, stepNumber } from "./labels.js";
 import { classes, Pairs } from "./parts.js";
 import type { Row } from "./rows.js";
 
@@ -11,6 +11,7 @@ interface Props {
   history: Excerpt;
   rows: Row[];
   event: EventRef;
+  concerns: (row: Row) => boolean;
   choose: (id: string) => void;
   follow: (id: string) => void;
 }
@@ -27,12 +28,11 @@ function describe(history: Excerpt, row: Row, event: EventRef): string {
   }
   if (!step)
     return `Reached ${actorTitle(history, row.to?.replace("actor:", "") ?? "")} by ${row.request?.label.split(" ")[0]}`;
-  const what =
-    step.operation !== "query"
-      ? `${step.operation} to ${SERVICE_NAMES[step.service]}`
-      : step.claimed.includes(event)
-        ? "claim"
-        : shorten(step.statement, 28);
+  const query = step.claimed.includes(event) ? "claim" : shorten(step.statement, 28);
+  const own = step.events.includes(event)
+    ? `${step.operation} to ${SERVICE_NAMES[step.service]}`
+    : requestLabel(history, step);
+  const what = step.operation === "query" ? query : own;
   const fate = [
     step.sent === undefined && "never sent",
     step.outcome === "error" && (step.refused?.includes(event) ? "refused" : "error"),
@@ -43,15 +43,13 @@ function describe(history: Excerpt, row: Row, event: EventRef): string {
 }
 
 /** One event, from its commit to every send, with the faults on its way. */
-export function Trail({ history, rows, event, choose, follow }: Props): VNode | null {
+export function Trail({ history, rows, event, concerns, choose, follow }: Props): VNode | null {
   const staged = history.events[event];
   if (!staged) return null;
-  const carrying = rows.filter((row) => row.events.includes(event));
+  const carrying = rows.filter(concerns);
   const unsent = history.whole.sendCounts.some((counts) => !counts[event]);
   const [from, to] = [carrying[0]?.at ?? 0, unsent ? Infinity : (carrying.at(-1)?.at ?? 0)];
-  const onTheWay = rows.filter(
-    (row) => row.events.includes(event) || (row.kind === "fault" && row.at > from && row.at < to),
-  );
+  const onTheWay = rows.filter((row) => concerns(row) || (row.kind === "fault" && row.at > from && row.at < to));
   const stops = [...groupBy(onTheWay, ({ id }) => id).values()].flatMap(([row]) => row ?? []);
   return (
     <div class="trail">
