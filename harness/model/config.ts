@@ -142,6 +142,7 @@ export const configSchema = z.strictObject({
     .describe("Another image or version of a service."),
   setup: z
     .strictObject({
+      build: command.optional().describe("Builds the relay. It runs once, first, in your own environment."),
       sql: z.array(z.string()).default([]).describe("SQL files, each run by itself, in order."),
       command: command.optional().describe("A migration tool, run after the SQL files."),
       env,

@@ -36,16 +36,17 @@ export async function loadFiles(config: Partial<Config>, folder: string): Promis
     if (message) problems.push({ path: ["setup", "sql", at], message });
   }
   const commands: [Path, string[] | undefined][] = [
-    [["setup"], config.setup?.command],
-    [["stage"], config.stage?.command],
-    [["relay"], config.relay?.image ? undefined : config.relay?.command],
-    ...(config.consumers ?? []).map(({ command }, at): [Path, string[]] => [["consumers", at], command]),
+    [["setup", "build"], config.setup?.build],
+    [["setup", "command"], config.setup?.command],
+    [["stage", "command"], config.stage?.command],
+    [["relay", "command"], config.relay?.image ? undefined : config.relay?.command],
+    ...(config.consumers ?? []).map(({ command }, at): [Path, string[]] => [["consumers", at, "command"], command]),
   ];
   for (const [path, [program = ""] = []] of commands) {
     // `[node relay.js]` is a list of one item. A path may have a space in it too, but then the file is there.
     if (/^[^\s$]+\s/.test(program) && (await whyNoFile(folder, program))) {
       const message = `there is no program "${program}". Put a comma between the program and each argument.`;
-      problems.push({ path: [...path, "command"], message });
+      problems.push({ path, message });
     }
   }
   for (const [at, sink] of (config.sinks ?? []).entries()) {

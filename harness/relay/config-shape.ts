@@ -25,6 +25,8 @@ function shapeUnder(shape: Shape | undefined, key: PropertyKey): Shape | undefin
   return typeof shape?.additionalProperties === "object" ? shape.additionalProperties : undefined;
 }
 
+const isCommand = (path: Path): boolean => path.at(-1) === "command" || path.join() === "setup,build";
+
 function accepts(shape: Shape, type: string): boolean {
   return [shape.type].flat().includes(type) || Boolean(shape.anyOf?.some((one) => accepts(one, type)));
 }
@@ -46,7 +48,7 @@ export function tidy(value: unknown, typed: unknown, shape: Shape | undefined, p
       return value.map((item, at) => tidy(item, valueAt(typed, [at]), shape.items, [...path, at]));
     }
     // Splitting a command line into words would be a guess at a shell's rules.
-    if (path.at(-1) === "command" && (typeof value !== "string" || /\s/.test(value))) return value;
+    if (isCommand(path) && (typeof value !== "string" || /\s/.test(value))) return value;
     return [tidy(value, typed, shape.items, [...path, 0])];
   }
   if (isMapping(value)) {
@@ -85,7 +87,7 @@ function unknownKey(path: Path, key: string, choices: string[]): Problem {
 }
 
 function wrongType(path: Path, value: unknown, shape: Shape | undefined): string {
-  if (path.at(-1) === "command" && typeof value === "string") {
+  if (isCommand(path) && typeof value === "string") {
     const list = /["'|&;<>*]|^\w+=/.test(value) ? ["sh", "-c", value.trim()] : value.trim().split(/\s+/);
     const written = list.map((word) => JSON.stringify(word)).join(", ");
     return `a command is a list of the program and its arguments, since no shell is involved. Write [${written}]`;

@@ -8,7 +8,7 @@ import type { Plan, Schedule } from "../model/plan.js";
 import { redactHistory, redactor, secretsOf } from "../model/secrets.js";
 import type { BrokerRun } from "../services/broker.js";
 import type { Lease, Stack } from "../services/stack.js";
-import { setUp } from "./database-setup.js";
+import { build, setUp } from "./database-setup.js";
 import { Director } from "./director.js";
 import { Follower, scheduleOf } from "./follower.js";
 import { LockStep } from "./lock-step.js";
@@ -46,8 +46,9 @@ const FULL_DISK_BYTES = 32 * 2 ** 20;
 const NOTICE_DEATH_MS = 500;
 
 /** Carries out a plan on the real services. It judges nothing. */
-export function execute(stack: Stack, given: Job): Promise<Execution> {
+export async function execute(stack: Stack, given: Job): Promise<Execution> {
   const { subject, plan } = given;
+  await build(stack, subject);
   const job =
     plan.consumers === false
       ? { ...given, subject: { ...subject, config: { ...subject.config, consumers: [] } } }

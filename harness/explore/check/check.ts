@@ -5,6 +5,7 @@ import { messageOf, UsageError } from "../../model/errors.js";
 import { hashOf } from "../../model/event-ids.js";
 import type { Finding } from "../../model/results.js";
 import { plural, seconds } from "../../model/wording.js";
+import { build } from "../../run/database-setup.js";
 import type { Stack } from "../../services/stack.js";
 import { packageVersion } from "../../system/package.js";
 import type { Listener, Logbook } from "../logbook.js";
@@ -89,6 +90,8 @@ export async function prepareCheck(
       saved.map(({ name }) => name),
     ).slice(0, 16);
     Object.assign(extra, { subject: config.name, shard: shard && { ...shard, of: identity } });
+    listener.status("building");
+    await build(stack, subject);
     const endMs = forMs === undefined ? undefined : performance.now() + forMs;
     listener.status("baseline");
     const { profile, runs: first } = await baseline(stack, subject, seed);
