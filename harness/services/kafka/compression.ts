@@ -1,5 +1,6 @@
 // The libraries trust the lengths in their input, and loop for ever or take gigabytes on a wrong one. So each
 // format's lengths are walked first.
+import { createContext, Script } from "node:vm";
 import { gunzipSync } from "node:zlib";
 import { Decompress } from "fzstd";
 import lz4 from "lz4js";
@@ -14,6 +15,9 @@ const SNAPPY_STREAM = Buffer.from("\x82SNAPPY\0", "latin1");
 
 /** The most that zstd's own decoder allows by default. */
 const ZSTD_WINDOW_BYTES = 2 ** 27;
+/** Far more than a real batch needs. A corrupt block of a few bytes can keep the library busy for minutes. */
+const ZSTD_MS = 2000;
+const [context, call] = [createContext({}), new Script("work()")];
 
 function littleEndian(reader: KafkaReader, count: number): number {
   return reader.take(count).reduceRight((value, byte) => value * 256 + byte, 0);
@@ -74,7 +78,9 @@ function unsnappy(bytes: Buffer): Buffer {
 function unzstd(bytes: Buffer): Buffer {
   walkZstd(new KafkaReader(bytes));
   const plain = new Gatherer();
-  new Decompress((part) => plain.add(Buffer.from(part))).push(bytes, true);
+  const work = (): unknown => new Decompress((part) => plain.add(Buffer.from(part))).push(bytes, true);
+  // Only a script's timeout can end a loop that never yields.
+  call.runInContext(Object.assign(context, { work }), { timeout: ZSTD_MS });
   return plain.take();
 }
 

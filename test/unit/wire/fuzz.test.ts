@@ -170,6 +170,7 @@ describe("decompressing", () => {
     ["lz4 with block checksums", 3, "04224d18 5040c0 01000080 41 00000000 00000000"],
     ["a zstd window of 1 GB", 4, "28b52ffd 00 a0 0b0000 41"],
     ["zstd that grows past the limit", 4, `28b52ffd 00 38 ${"020010 41".repeat(520)} 030010 41`],
+    ["a zstd block of endless sequences", 4, "28b52ffd 00 58 4d0000 00 ffffff 54 23 02 34 01"],
     ["an unknown codec", 5, "00"],
   ])("refuses %s", (_, codec, hex) => {
     const work = () => decompress(codec, Buffer.from(hex.replaceAll(" ", ""), "hex"));
