@@ -6,6 +6,8 @@ export interface Project {
   command: string[];
   /** Where the command came from, or that it is only an example. */
   note: string;
+  /** A command that seems to run the migrations. */
+  migrate: string[] | undefined;
   isSpring: boolean;
   broker: Broker | undefined;
 }
@@ -13,11 +15,23 @@ export interface Project {
 const MANIFESTS = ["package.json", "go.mod", "pom.xml", "manage.py", "requirements.txt", "pyproject.toml"] as const;
 type Manifests = Partial<Record<(typeof MANIFESTS)[number], string>>;
 
-function npmScript(manifest = "{}"): string | undefined {
+const RELAY_SCRIPTS = [/relay|outbox/, /worker/, /^start:prod$/, /^start$/];
+/** Only those that apply migrations, and not their neighbours that generate or revert one. */
+const MIGRATION_SCRIPTS = [
+  /^((db|typeorm|prisma)[:-])?migrat(e|ions?)[:-](run|up|deploy|latest)$/,
+  /^(db[:-])?migrate$/,
+];
+
+/** The command of the likeliest script. */
+function npmScript(likely: RegExp[], manifest = "{}"): string[] | undefined {
   try {
-    const scripts = Object.keys(JSON.parse(manifest).scripts ?? {}).filter((name) => !/test|dev|build/.test(name));
-    const likely = [/relay|outbox/, /worker/, /^start:prod$/, /^start$/];
-    return likely.flatMap((pattern) => scripts.filter((name) => pattern.test(name)))[0];
+    const { scripts = {} } = JSON.parse(manifest);
+    const names = Object.keys(scripts).filter((name) => !/(?<!la)test|dev|build/.test(name));
+    const [name] = likely.flatMap((pattern) => names.filter((name) => pattern.test(name)));
+    if (name === undefined) return undefined;
+    // A relay is started hundreds of times, and npm would add its own start to each.
+    const isPlain = /^node( [\w./=-]+)+$/.test(scripts[name]) && !(`pre${name}` in scripts);
+    return isPlain ? scripts[name].split(" ") : ["npm", "run", name];
   } catch {
     // The manifest is only a hint, and npm will have more to say about it.
     return undefined;
@@ -25,8 +39,8 @@ function npmScript(manifest = "{}"): string | undefined {
 }
 
 function commandIn(files: Manifests): Pick<Project, "command" | "note"> {
-  const script = npmScript(files["package.json"]);
-  if (script) return { command: ["npm", "run", script], note: "A guess from package.json. Build the project first." };
+  const script = npmScript(RELAY_SCRIPTS, files["package.json"]);
+  if (script) return { command: script, note: "A guess from package.json. Build the project first." };
   if (files["go.mod"]) {
     return { command: ["./relay"], note: "A guess from go.mod. Build it first: go build -o relay" };
   }
@@ -50,6 +64,7 @@ export async function projectIn(folder: string): Promise<Project> {
   const [kafka, rabbitmq] = [/kafka|sarama|franz-go/i.test(all), /amqp|rabbit|\bpika\b|kombu/i.test(all)];
   return {
     ...commandIn(files),
+    migrate: npmScript(MIGRATION_SCRIPTS, files["package.json"]),
     isSpring: /spring-boot/.test(files["pom.xml"] ?? ""),
     broker: kafka === rabbitmq ? undefined : kafka ? "kafka" : "rabbitmq",
   };

@@ -41,6 +41,14 @@ function envOf({ isSpring }: Project, broker: Broker): string[] {
   ];
 }
 
+function setupOf(sqlFile: string | undefined, { migrate }: Project): string[] {
+  const command = `command: ${flow(migrate ?? ["npm", "run", "migrate"])}`;
+  const env = 'env: { DATABASE_URL: "${postgres.url}" }';
+  if (migrate && !sqlFile) return [`  ${command} # a guess from package.json`, `  ${env}`];
+  const sql = sqlFile ? flow([sqlFile]) : "[] # such as [schema.sql], from pg_dump --schema-only";
+  return [`  sql: ${sql}`, `  # ${command}`, `  # ${env}`];
+}
+
 function render(
   name: string,
   sqlFile: string | undefined,
@@ -56,9 +64,7 @@ function render(
     "",
     "# Makes the tables in an empty database. Paths are relative to this file.",
     "setup:",
-    sqlFile ? `  sql: ${flow([sqlFile])}` : "  sql: [] # such as [schema.sql], from pg_dump --schema-only",
-    "  # command: [npm, run, migrate]",
-    '  # env: { DATABASE_URL: "${postgres.url}" }',
+    ...setupOf(sqlFile, project),
     "",
     "# Writes one event as your application would. The harness runs it inside a transaction.",
     ...stage.notes.map((note) => `# ${oneLine(note)}`),
@@ -120,7 +126,7 @@ export async function init({ config, schema, broker: chosen }: InitOptions): Pro
       ...stage.notes,
       ...(chosen ? [] : [`Took ${broker} for the broker; --broker chooses the other.`]),
       "Correct the guesses in stage.sql, relay.command, relay.env and sinks. Then run:",
-      `  outbox-crashtest check${config === "crashtest.yaml" ? "" : ` ${argument}`}`,
+      `  npx outbox-crashtest check${config === "crashtest.yaml" ? "" : ` ${argument}`}`,
     ].map(oneLine);
   } catch (cause) {
     throw new UsageError(`cannot write ${config}: ${messageOf(cause)}`, { cause });

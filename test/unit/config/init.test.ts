@@ -63,6 +63,8 @@ test.each([
     ["npm", "run", "start:relay"],
     "AMQP_URL",
   ],
+  [{ "package.json": '{"scripts":{"start:prod":"node dist/main"}}' }, ["node", "dist/main"], "KAFKA_BROKERS"],
+  [{ "package.json": '{"scripts":{"start":"node a.js && b"}}' }, ["npm", "run", "start"], "KAFKA_BROKERS"],
   [{ "package.json": "{", "go.mod": "require github.com/twmb/franz-go" }, ["./relay"], "KAFKA_BROKERS"],
   [{ "pom.xml": "spring-boot-starter-amqp" }, ["sh", "-c", "exec java -jar target/*.jar"], "SPRING_RABBITMQ_ADDRESSES"],
   [{ "manage.py": "#", "requirements.txt": "pika" }, ["python3", "manage.py", "relay"], "AMQP_URL"],
@@ -70,6 +72,12 @@ test.each([
   const { relay } = (await draft(files)).config;
   expect(relay.command).toEqual(command);
   expect(relay.env).toHaveProperty(variable);
+});
+
+test("takes the script that applies migrations for the setup, and no other", async () => {
+  const scripts = { "migration:generate": "a", "migration:revert": "b", "migration:run": "c" };
+  const { setup } = (await draft({ "package.json": JSON.stringify({ scripts }) })).config;
+  expect(setup).toMatchObject({ command: ["npm", "run", "migration:run"], env: { DATABASE_URL: "${postgres.url}" } });
 });
 
 test("overwrites no file of the user's", async () => {
