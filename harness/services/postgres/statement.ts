@@ -1,3 +1,5 @@
+import { shorten } from "../../model/wording.js";
+
 const LONGEST = 2000;
 
 /**
@@ -16,6 +18,13 @@ export function normalise(sql: string): string {
     .replace(/(\(\?(?:::\w+)?\))(?: ?, ?\(\?(?:::\w+)?\))+/g, "$1")
     .replace(/^ |[; ]{1,3}$/g, "")
     .slice(0, LONGEST);
+}
+
+/** Long SQL keeps its last clauses. An ORM begins with a list of columns, and the size of a batch comes at the end. */
+export function abridge(sql: string, length: number): string {
+  if (sql.length <= length) return sql;
+  const [clauses = ""] = /\s(?:where|order by|limit|fetch first)\s.*/is.exec(sql.slice(-length / 2)) ?? [];
+  return shorten(sql, length - clauses.length) + clauses;
 }
 
 /** Whether a normalised statement, sent in a transaction, ends it with a commit. */

@@ -4,7 +4,7 @@ import { DETAIL_LENGTH, type Piece, type Recogniser, type Request, WireError } f
 import type { EventRef } from "../../model/history.js";
 import { shorten } from "../../model/wording.js";
 import type { ReplicationStream } from "./replication.js";
-import { normalise } from "./statement.js";
+import { abridge, normalise } from "./statement.js";
 
 export const TYPED: Framing = { headBytes: 5, sizeAt: (bytes, at) => 1 + bytes.readInt32BE(at + 1) };
 const UNTYPED: Framing = { headBytes: 8, sizeAt: (bytes, at) => bytes.readInt32BE(at) };
@@ -25,7 +25,7 @@ interface Sql {
 }
 
 function sqlOf(text: string): Sql {
-  return { statement: normalise(text), detail: shorten(text.slice(0, 2 * DETAIL_LENGTH).trim(), DETAIL_LENGTH) };
+  return { statement: normalise(text), detail: abridge(text.trim(), DETAIL_LENGTH) };
 }
 
 function parametersOf(reader: Reader): string {
