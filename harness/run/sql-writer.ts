@@ -11,6 +11,12 @@ import type { Setting } from "./setting.js";
 /** SQLSTATE classes that the config's SQL can be blamed for, unlike a lost connection or a full disk. */
 const SQL_IS_WRONG = /^(0A|2|3|4[24]|P0)/;
 
+const [NO_SUCH_TABLE, NO_SUCH_COLUMN] = ["42P01", "42703"];
+const TABLES = `
+  SELECT format('%s (%s)', relid::regclass, string_agg(quote_ident(attname), ', ' ORDER BY attnum)) AS shape
+  FROM pg_stat_user_tables JOIN pg_attribute ON attrelid = relid AND attnum > 0 AND NOT attisdropped
+  GROUP BY relid, relname ORDER BY relname ~* 'outbox' DESC, relname ~* 'event|message' DESC, relname LIMIT 5`;
+
 const csvField = (text: string): string => `"${text.replaceAll('"', '""')}"`;
 
 /** Stages with the config's SQL, on direct connections. */
@@ -34,7 +40,7 @@ export class SqlWriter implements Writer {
     const finish = async (statement: "COMMIT" | "ROLLBACK"): Promise<void> => {
       if (statement === "COMMIT") record.commitSent = this.setting.recorder.now();
       const { command } = await client.query(statement).catch((error) => {
-        if (statement === "COMMIT") this.blame(error, "");
+        if (statement === "COMMIT") return this.blame(error, "");
         // Postgres crashed meanwhile, which rolls back just as well.
         return { command: statement };
       });
@@ -63,17 +69,24 @@ export class SqlWriter implements Writer {
     }
   }
 
-  private blame(error: unknown, sql: string): never {
+  private async blame(error: unknown, sql: string): Promise<never> {
     if (!(error instanceof pg.DatabaseError) || !SQL_IS_WRONG.test(error.code ?? "")) {
       throw new Error(`staging failed: ${messageOf(error)}`, { cause: error });
     }
     const { file, config } = this.setting.subject;
     const { line, message } = explainSqlError(error, sql);
     const where = `${file ?? config.name}: ${config.stage.copy ? "stage.copy" : `stage.sql, line ${line}`}`;
-    const hint =
-      error.code === "42P01"
-        ? "\nCreate it in `setup`. If the relay creates it, give the relay a `ready` condition."
-        : "";
-    throw new UsageError(`${where}: ${message}${hint}`);
+    throw new UsageError(`${where}: ${message}${await this.hint(error.code)}`);
+  }
+
+  /** A team whose tables come from migrations has no file in which to look a name up. */
+  private async hint(code: string | undefined): Promise<string> {
+    if (code !== NO_SUCH_TABLE && code !== NO_SUCH_COLUMN) return "";
+    const tables = await this.setting.database.rows<{ shape: string }>(TABLES);
+    const list =
+      tables.length > 0 ? `\nTables, the likeliest first:${tables.map(({ shape }) => `\n  ${shape}`).join("")}` : "";
+    const advice =
+      "\nIf it is missing, create it in `setup`. If the relay creates it, give the relay a `ready` condition.";
+    return list + (code === NO_SUCH_TABLE ? advice : "");
   }
 }

@@ -71,6 +71,16 @@ test("wrong usage exits 2 and says what is known", async () => {
   expect(await cli("check", "none.yaml")).toMatchObject({ status: 2, output: expect.stringContaining("none.yaml") });
 });
 
+test("stage.sql with a wrong name is answered with the tables that there are", async () => {
+  configure("relays/polling");
+  const config = readFileSync(join(project, "crashtest.yaml"), "utf8");
+  writeFileSync(join(project, "wrong.yaml"), config.replace("INTO outbox", "INTO events"));
+  expect(await cli("check", "wrong.yaml")).toMatchObject({
+    status: 2,
+    output: expect.stringMatching(/"events" does not exist.*outbox \(id, topic, key, payload, created_at/s),
+  });
+});
+
 test("Ctrl-C leaves a partial report and nothing else, and nothing had listened beyond loopback", async () => {
   const { child, printed, ended } = start(
     "run",

@@ -50,8 +50,9 @@ function whyNothingArrived(history: History, { config }: Subject, sink: History[
   const wanted = config.sinks
     .map(({ kafka, rabbitmq }) => kafka?.topic ?? rabbitmq?.exchange ?? rabbitmq?.queue)
     .join(", ");
+  const parts = sink.broker === "kafka" ? "topic" : "exchange and routing key";
   if (publish)
-    return `the relay published to "${publish.statement}", and nothing reached ${sink.name}. The sinks are: ${wanted}`;
+    return `the relay published to the ${parts} "${publish.statement}", and nothing reached ${sink.name}. The sinks are: ${wanted}`;
   return steps.some(({ claimed }) => claimed.length > 0) || history.receipts.length > 0
     ? `the relay read the events, but published nothing to ${broker} ${waited}. The sinks are: ${wanted}`
     : `the relay did not pick up the staged events ${waited}. Check that \`stage\` writes rows as your application does; if the relay is only slow, raise promises.recoveryMs`;
