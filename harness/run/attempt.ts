@@ -9,8 +9,8 @@ export interface Attempt extends Execution, Judgement {
   job: Job;
 }
 
-export async function attempt(stack: Stack, job: Job): Promise<Attempt> {
-  const execution = await execute(stack, job);
+export async function attempt(stack: Stack, job: Job, signal?: AbortSignal): Promise<Attempt> {
+  const execution = await execute(stack, job, signal);
   return { ...execution, ...judge(execution.history), job };
 }
 

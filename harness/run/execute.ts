@@ -45,8 +45,8 @@ const FULL_DISK_BYTES = 32 * 2 ** 20;
 /** A server that has just died shows as a broken connection a moment before its exit is seen. */
 const NOTICE_DEATH_MS = 500;
 
-/** Carries out a plan on the real services. It judges nothing. */
-export async function execute(stack: Stack, given: Job): Promise<Execution> {
+/** Carries out a plan on the real services. It judges nothing. If `signal` ends it, the error's cause is its reason. */
+export async function execute(stack: Stack, given: Job, signal?: AbortSignal): Promise<Execution> {
   const { subject, plan } = given;
   await build(stack, subject);
   const job =
@@ -65,7 +65,10 @@ export async function execute(stack: Stack, given: Job): Promise<Execution> {
         ...secretsOf(job.subject.config),
       ]);
       const cleanups: (() => unknown)[] = [];
-      const [outcome] = await Promise.allSettled([perform(stack, lease, lane, job, (work) => cleanups.push(work))]);
+      const stop = signal ? AbortSignal.any([stack.signal, signal]) : stack.signal;
+      const [outcome] = await Promise.allSettled([
+        perform(stack, lease, lane, job, stop, (work) => cleanups.push(work)),
+      ]);
       const failures = outcome.status === "rejected" ? [outcome.reason] : [];
       for (const cleanup of cleanups.reverse())
         await Promise.resolve()
@@ -99,10 +102,12 @@ async function perform(
   lease: Lease,
   lane: number,
   job: Job,
+  signal: AbortSignal,
   defer: Setting["defer"],
 ): Promise<Execution> {
   const { subject, plan } = job;
   const { config } = subject;
+  signal.throwIfAborted();
   const began = performance.now();
   const history = emptyHistory(plan.mode, plan.order ?? config.promises.order);
   const sinks = new Sinks(config.sinks, history);
@@ -128,7 +133,7 @@ async function perform(
   defer(() => lease.postgres.drop(database));
 
   const recorder = new Recorder(history);
-  const traffic = new Traffic(recorder, stack.signal);
+  const traffic = new Traffic(recorder, signal);
   const follower = job.schedule && new Follower(job.schedule, traffic, history, plan.timing.quietMs);
   const lockStep = plan.mode === "lock-step" ? new LockStep(traffic, plan, lease.postgres, follower) : undefined;
   const scheduler = new Scheduler(traffic, recorder, lockStep);

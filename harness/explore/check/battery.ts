@@ -23,7 +23,7 @@ export interface Scope {
   endMs: number | undefined;
   shard: { index: number; count: number } | undefined;
   parts: (typeof PARTS)[number][];
-  /** Begin no run after the first provisional finding. */
+  /** End every run at the first provisional finding. */
   bail: boolean;
   /** Whether cells of the sweep may share a run. */
   chain: boolean;
@@ -90,7 +90,10 @@ export class Battery {
     const early = [...this.queue(scope.saved), ...this.queue(kills)];
     // Every shard needs the recoveries, to arrive at the same second faults.
     const recoveries = scouting.map((scout) =>
-      this.lanes.working(async () => (this.proceed() ? [{ scout, done: await triage.run(scout) }] : [])),
+      this.lanes.working(async () => {
+        const done = this.proceed() && (await this.unlessBailed((signal) => triage.run(scout, signal)));
+        return done ? [{ scout, done }] : [];
+      }),
     );
     const rest = [
       ...this.queue(cells.filter((cell) => !kills.includes(cell))),
@@ -118,6 +121,15 @@ export class Battery {
     return performance.now() < endMs && !(bail && this.triage.suspects.size > 0);
   };
 
+  /** A run that is under way may be waiting out minutes of silence, which `bail` must not wait for. */
+  private unlessBailed<T>(work: (signal: AbortSignal | undefined) => Promise<T>): Promise<T | undefined> {
+    const signal = this.scope.bail ? this.triage.suspicion.signal : undefined;
+    return work(signal).catch((error) => {
+      if (signal?.aborted && error.cause === signal.reason) return undefined;
+      throw error;
+    });
+  }
+
   /** Starts this shard's share of `trials`. Long and short ones are dealt separately, to keep the shards even. */
   private queue(trials: Trial[]): Promise<unknown>[] {
     const chained = trials.filter(({ cell, waits, consumers }) => this.scope.chain && cell && !waits && !consumers);
@@ -131,7 +143,7 @@ export class Battery {
       const lane = unit[0]?.waits ? "waiting" : "working";
       if (this.dealt[lane]++ % count !== index - 1) return [];
       this.planned.push(...unit);
-      return [this.lanes[lane](() => this.triage.runChain(unit, this.proceed))];
+      return [this.lanes[lane](() => this.unlessBailed((signal) => this.triage.runChain(unit, this.proceed, signal)))];
     });
   }
 

@@ -29,6 +29,8 @@ export class Triage {
   readonly suspects = new Map<string, Suspect[]>();
   /** Why runs could not be judged at all. */
   readonly spoiled = new Set<string>();
+  /** Aborted at the first suspect. */
+  readonly suspicion = new AbortController();
   private readonly ranks = new Map<string, number>();
   private readonly kept = new Map<string, number>();
   private chainRecoveryMs: number;
@@ -51,8 +53,8 @@ export class Triage {
   }
 
   /** A config that passed its baseline can still fail on one shape, such as a payload too large for its column. */
-  async attempt(job: Job): Promise<Attempt> {
-    return attempt(this.stack, job).catch((error) => {
+  async attempt(job: Job, signal?: AbortSignal): Promise<Attempt> {
+    return attempt(this.stack, job, signal).catch((error) => {
       if (!(error instanceof UsageError)) throw error;
       const history = emptyHistory(job.plan.mode, "none");
       const nothing = { history, schedule: [], moments: [], missed: [], departure: undefined, durationMs: 0 };
@@ -64,7 +66,7 @@ export class Triage {
    * Once a relay is known to be at fault, waiting out every deadline again would tell nothing new. A run that shows a
    * known cause with short deadlines is counted with it, and anything else is run again in full.
    */
-  async run(trial: Trial): Promise<Attempt> {
+  async run(trial: Trial, signal?: AbortSignal): Promise<Attempt> {
     const job = jobFor(this.context, trial);
     const hurried =
       this.suspects.size > 0 && !trial.waits && [...this.suspects.keys()].some((id) => /^(no-loss|progress)/.test(id));
@@ -72,27 +74,27 @@ export class Triage {
     const stands =
       quick?.doubts.length === 0 &&
       quick.violations.every((one) => !one.needsConfirming || this.suspects.has(findingId(one)));
-    const done = quick && stands ? { ...quick, job } : await this.attempt(job);
+    const done = quick && stands ? { ...quick, job } : await this.attempt(job, signal);
     this.record(trial, done);
     return done;
   }
 
   /** `proceed` is asked before each further run. */
-  async runChain(trials: Trial[], proceed: () => boolean): Promise<void> {
+  async runChain(trials: Trial[], proceed: () => boolean, signal?: AbortSignal): Promise<void> {
     let rest = trials;
     while (rest.length > 1 && this.suspects.size === 0 && proceed()) {
       const chain = new Chain(this.context, rest);
-      const done = await this.attempt(withTiming(chain.job, { recoveryMs: this.chainRecoveryMs }));
+      const done = await this.attempt(withTiming(chain.job, { recoveryMs: this.chainRecoveryMs }), signal);
       const { cleared, culprit } = chain.outcome(done);
       for (const [index, link] of rest.slice(0, cleared).entries()) this.record(link, chain.share(done, index), false);
       const alone = rest[culprit ?? -1];
       rest = rest.slice(cleared).filter((link) => link !== alone);
       if (!alone) break;
-      await this.run(alone);
+      await this.run(alone, signal);
       // It may have been only slower to recover than the chain allowed for.
       if (done.history.spoiled) this.chainRecoveryMs = this.context.profile.timing.recoveryMs;
     }
-    for (const trial of rest) if (proceed()) await this.run(trial);
+    for (const trial of rest) if (proceed()) await this.run(trial, signal);
   }
 
   record(trial: Trial, done: Attempt, ownHistory = true): void {
@@ -106,6 +108,7 @@ export class Triage {
       if (others.length === 0)
         this.listener.note(`Provisional finding, ${id}, in ${trial.name}:\n  ${violation.message}`);
       if (others.at(-1)?.trial !== trial) this.suspects.set(id, [...others, { trial, done }]);
+      this.suspicion.abort();
     }
     this.write(trial, done, ownHistory && this.keeps(done));
   }
