@@ -57,7 +57,8 @@ export class Follower {
     const [, name = "", wanted] = this.expected[0] ?? [];
     const relay = this.traffic.actors.get(name);
     for (; !until(); await this.traffic.change()) {
-      if (relay?.running && !relay.ready) this.since = performance.now();
+      // A start is waited for, but a relay whose publish is held cannot go on to become ready.
+      if (relay?.running && !relay.ready && relay.offers().length === 0) this.since = performance.now();
       const waited = performance.now() - this.since;
       if (!relay || waited > PATIENCE_MS + this.pollMs) break;
       const everyones = [...this.traffic.actors.values()].flatMap((actor) =>
