@@ -8,6 +8,7 @@ export interface Project {
   note: string;
   /** A command that seems to run the migrations. */
   migrate: string[] | undefined;
+  build: string[] | undefined;
   isSpring: boolean;
   broker: Broker | undefined;
 }
@@ -26,7 +27,7 @@ const MIGRATION_SCRIPTS = [
 function npmScript(likely: RegExp[], manifest = "{}"): string[] | undefined {
   try {
     const { scripts = {} } = JSON.parse(manifest);
-    const names = Object.keys(scripts).filter((name) => !/(?<!la)test|dev|build/.test(name));
+    const names = Object.keys(scripts).filter((name) => !/(?<!la)test|dev|build.|.build/.test(name));
     const [name] = likely.flatMap((pattern) => names.filter((name) => pattern.test(name)));
     if (name === undefined) return undefined;
     // A relay is started hundreds of times, and npm would add its own start to each.
@@ -40,7 +41,7 @@ function npmScript(likely: RegExp[], manifest = "{}"): string[] | undefined {
 
 function commandIn(files: Manifests): Pick<Project, "command" | "note"> {
   const script = npmScript(RELAY_SCRIPTS, files["package.json"]);
-  if (script) return { command: script, note: "A guess from package.json. Build the project first." };
+  if (script) return { command: script, note: "A guess from package.json." };
   if (files["go.mod"]) {
     return { command: ["./relay"], note: "A guess from go.mod. Build it first: go build -o relay" };
   }
@@ -65,6 +66,7 @@ export async function projectIn(folder: string): Promise<Project> {
   return {
     ...commandIn(files),
     migrate: npmScript(MIGRATION_SCRIPTS, files["package.json"]),
+    build: npmScript([/^build$/], files["package.json"]),
     isSpring: /spring-boot/.test(files["pom.xml"] ?? ""),
     broker: kafka === rabbitmq ? undefined : kafka ? "kafka" : "rabbitmq",
   };

@@ -64,6 +64,7 @@ function render(
     "",
     "# Makes the tables in an empty database. Paths are relative to this file.",
     "setup:",
+    ...(project.build ? [`  build: ${flow(project.build)} # runs once, first`] : []),
     ...setupOf(sqlFile, project),
     "",
     "# Writes one event as your application would. The harness runs it inside a transaction.",

@@ -74,10 +74,14 @@ test.each([
   expect(relay.env).toHaveProperty(variable);
 });
 
-test("takes the script that applies migrations for the setup, and no other", async () => {
-  const scripts = { "migration:generate": "a", "migration:revert": "b", "migration:run": "c" };
+test("takes the scripts that build and migrate for the setup, and no other", async () => {
+  const scripts = { "migration:generate": "a", "migration:revert": "b", "migration:run": "c", build: "tsc" };
   const { setup } = (await draft({ "package.json": JSON.stringify({ scripts }) })).config;
-  expect(setup).toMatchObject({ command: ["npm", "run", "migration:run"], env: { DATABASE_URL: "${postgres.url}" } });
+  expect(setup).toMatchObject({
+    build: ["npm", "run", "build"],
+    command: ["npm", "run", "migration:run"],
+    env: { DATABASE_URL: "${postgres.url}" },
+  });
 });
 
 test("overwrites no file of the user's", async () => {
