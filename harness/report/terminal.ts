@@ -112,7 +112,11 @@ function checkLines(results: Results, colour: boolean): string[] {
 /** The end of a command's output. The verdict comes last, where the eye lands. */
 export function summaryLines(results: Results, folder: string, colour: boolean): string {
   const verdict = paint(STYLES[results.verdict], results.verdict.toUpperCase(), colour);
-  const failed = results.command === "run" ? results.runs.filter((run) => run.verdict !== "pass") : [];
+  // A check that was interrupted has no findings yet, so its failed runs are all there is to go on.
+  const provisional = results.command === "check" && results.partial && results.findings.length === 0;
+  const failed = provisional
+    ? results.runs.filter(({ verdict }) => verdict === "fail").slice(0, PROBLEMS_SHOWN)
+    : results.runs.filter(({ verdict }) => results.command === "run" && verdict !== "pass");
   return [
     ...(results.command === "check" ? checkLines(results, colour) : []),
     ...section("Measured", results.measurements.map(measured)),

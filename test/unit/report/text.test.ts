@@ -94,3 +94,10 @@ test("Markdown shows markup as text, and fits a step summary", () => {
   const findings = Array(5000).fill(finding(failed, { message: "語".repeat(5000) }));
   expect(Buffer.byteLength(renderMarkdown(results([failed], { findings }), "out"))).toBeLessThan(2 ** 20);
 });
+
+test("a check that is interrupted before its findings still says how to replay what failed", () => {
+  const runs = [failedRun("bad"), run("good")];
+  const summary = (partial) => summaryLines(results(runs, { command: "check", partial }), "out", false);
+  expect(summary(true)).toContain(`Did not pass:\n  - bad: ${replayCommand("out", runs[0].replay)}\n`);
+  expect(summary(false)).not.toContain("Did not pass");
+});
