@@ -80,7 +80,7 @@ export class Battery {
       scope.parts.includes(part) ? trials().filter(this.isWanted) : [];
     const cells = wanted("sweep", () => sweep(context));
     const shaped = wanted("probes", () => [...probes(context), ...instanceProbes(context)]);
-    const scouting = wanted("sweep", () => scouts(context));
+    const scouting = scope.parts.includes("sweep") ? scouts(context) : [];
     const generator = searches(context);
     const generated = wanted("search", () => Array.from({ length: scope.runs }, () => generator.next().value));
     const restarts = wanted("probes", () => restartProbes(context));
