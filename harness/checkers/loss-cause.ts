@@ -121,7 +121,7 @@ function outlasted({ history, event, fault, publishes, who, broker }: Case): Rea
 }
 
 function refused({ history, publishes, fault, who, broker, write, sequel }: Case): Reading {
-  const last = publishes.at(-1);
+  const last = publishes.findLast(({ sent }) => sent !== undefined) ?? publishes.at(-1);
   if (last?.sent === undefined && last?.dropped === undefined) return undefined;
   const killed = fault(isKill);
   const [since, until] = [last.sent ?? 0, killed?.at ?? 0];

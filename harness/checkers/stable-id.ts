@@ -37,7 +37,8 @@ export const stableId: Checker = (history) => {
   const sinks = history.sinks.filter(({ sends }) => sends.some(({ messageId }) => messageId !== undefined));
   if (sinks.length === 0)
     return "no message has an AMQP messageId or a Kafka `id` header; a sink's `messageId` says where else to look";
-  return sinks.flatMap(({ name, sends }) => {
+  return sinks.flatMap(({ name, sends: all }) => {
+    const sends = all.filter(({ batched }) => !batched);
     const named = sends.filter(({ messageId }) => messageId !== undefined);
     const changing = disagreements(groupBy(sends, ({ event }) => event).values(), ({ messageId }) => messageId).map(
       (pair) => {

@@ -136,6 +136,8 @@ export interface Send {
   /** Kafka only. */
   partition?: number | undefined;
   messageId?: string | undefined;
+  /** Its message holds other events too, so that message's id says nothing about this one. */
+  batched?: boolean | undefined;
   /** How the payload differs from the staged one, if it does. */
   altered?: string | undefined;
 }

@@ -53,6 +53,13 @@ export function redactHistory(history: History, redact: (text: string) => string
     if (unrecognised) unrecognised.sample = redact(unrecognised.sample);
     for (const send of sends) send.altered &&= redact(send.altered);
   }
+  for (const incident of history.incidents) incident.detail &&= redact(incident.detail);
+  for (const observation of history.observations) {
+    observation.error &&= redact(observation.error);
+    observation.rows = JSON.parse(JSON.stringify(observation.rows), (_, value) =>
+      typeof value === "string" ? redact(value) : value,
+    );
+  }
   history.doubts = history.doubts.map(redact);
   history.spoiled &&= redact(history.spoiled);
 }

@@ -72,8 +72,8 @@ export class Sinks implements Recogniser {
       return;
     }
     const text = decoded ?? message.body.toString();
-    // A message that carries a batch has one id for all of it, which says nothing about any one event.
-    const messageId = events.length === 1 ? messageIdOf(config, message, text) : undefined;
+    const batched = events.length > 1 || undefined;
+    const messageId = batched ? undefined : messageIdOf(config, message, text);
     for (const event of events) {
       const { payload } = this.history.events[event] ?? {};
       arrived.add(event);
@@ -81,6 +81,7 @@ export class Sinks implements Recogniser {
         event,
         partition: message.partition,
         messageId,
+        batched,
         altered: payload && alteration(payload, text),
       });
     }

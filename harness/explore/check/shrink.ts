@@ -1,5 +1,7 @@
 import { type Action, aggregatesOf, isFault, type Plan, relayName, type StageAction } from "../../model/plan.js";
 
+const LONG_MS = 5000;
+
 /** Smaller is better: faults, then events, relays, free mode and actions. */
 export function sizeOf({ actions, relays, mode }: Plan): number[] {
   const faults = actions.filter((action) => isFault(action) && action.do !== "hold").length;
@@ -44,6 +46,11 @@ function* simplifications(plan: Plan): Generator<Plan> {
     );
     return next < 0 ? actions.length : next;
   };
+  // A shorter fault makes every later try cheaper.
+  for (const [index, action] of actions.entries()) {
+    if (action.do === "run-for" && action.ms > LONG_MS)
+      yield having(actions.with(index, { ...action, ms: Math.ceil(action.ms / 3) }));
+  }
   for (const [index, action] of [...actions.entries()].reverse()) {
     if (action.do === "run-until") yield having(actions.toSpliced(index, ends(index) - index));
   }
