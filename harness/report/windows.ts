@@ -1,5 +1,5 @@
 // Chooses the parts of a long history that are worth keeping.
-import type { EventRef, History, Moment } from "../model/history.js";
+import type { EventRef, History, Moment, Step } from "../model/history.js";
 import { idleSteps } from "../model/reading.js";
 import type { Violation } from "../model/results.js";
 
@@ -55,7 +55,17 @@ function evidence(history: History, violations: Violation[]): number[] {
 export function dullSteps(history: History, violations: Violation[]): boolean[] {
   const named = [...violations.flatMap(({ steps }) => steps), ...history.faults.flatMap(({ step }) => step ?? [])];
   const telling = new Set(named.flatMap((index) => history.steps[index]?.transaction ?? []));
-  return idleSteps(history).map((idle, index) => idle && !telling.has(history.steps[index]?.transaction ?? -1));
+  const pointedAt = new Set(named);
+  // A step that was never sent has no transaction, so it belongs with the open one on its connection, if any.
+  const atWork = new Set<number>();
+  return idleSteps(history).map((idle, index) => {
+    const { connection, transaction = -1, sent, ends } = history.steps[index] as Step;
+    const interrupted = sent === undefined && atWork.has(connection);
+    const dull = idle && !interrupted && !pointedAt.has(index) && !telling.has(transaction);
+    if (dull || ends) atWork.delete(connection);
+    else atWork.add(connection);
+    return dull;
+  });
 }
 
 /** The moments that a reader will look at, the most telling first. */

@@ -17,6 +17,9 @@ const CONTEXT = 2;
 const NOUNS: Partial<Record<Row["kind"], [one: string, many: string]>> = {
   query: ["query", "queries"],
   publish: ["publish", "publishes"],
+  checkpoint: ["checkpoint", "checkpoints"],
+  "broker-commit": ["broker commit", "broker commits"],
+  acknowledge: ["acknowledgement", "acknowledgements"],
   reply: ["reply", "replies"],
   write: ["write", "writes"],
   receipt: ["receipt", "receipts"],

@@ -8,6 +8,10 @@ export function stepNumber(step: KeptStep): number {
   return step.index + 1;
 }
 
+export function isRelay({ actors }: Excerpt, step: KeptStep): boolean {
+  return actors.some(({ name, role }) => name === step.actor && role === "relay");
+}
+
 export function eventList(history: Excerpt, events: EventRef[], count = events.length): string {
   const named = events.slice(0, count > 2 ? 1 : 2).map((event) => labelOf(history, event));
   if (named.length === 0) return count > 0 ? plural(count, "event") : "";
@@ -36,7 +40,8 @@ export function requestLabel(history: Excerpt, step: KeptStep): string {
 /** What the service answered, in a few words. */
 export function replyLabel(history: Excerpt, step: KeptStep): string {
   if (step.outcome === "error") return `error: ${shorten(step.reply ?? "", 60)}`;
-  if (step.counts[1] > 0) return `claims ${eventList(history, step.claimed, step.counts[1])}`;
+  if (step.counts[1] > 0)
+    return `${isRelay(history, step) ? "claims" : "returns"} ${eventList(history, step.claimed, step.counts[1])}`;
   if (step.operation !== "query") return step.operation === "publish" ? "ack" : "ok";
   if (step.ends === "rollback") return "rolled back";
   if (step.counts[0] > 0) return eventList(history, step.events, step.counts[0]);

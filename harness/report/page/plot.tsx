@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { plural } from "../../model/wording.js";
 import type { Excerpt } from "../excerpt.js";
 import { figure } from "../phrases.js";
 import type { Plot } from "../plots.js";
@@ -30,7 +31,7 @@ function Chart({ plot: { name, unit, shape, points }, history }: { plot: Plot; h
     return shape === "steps" ? `H${x(at)}V${y(value)}` : `L${x(at)} ${y(value)}`;
   });
   const counts = shape === "steps";
-  const summary = `highest ${figure(peak)} ${unit}${shape === "dots" ? "" : `, last ${figure(values.at(-1) ?? 0)}`}`;
+  const summary = `highest ${counts ? plural(peak, "event") : `${figure(peak)} ${unit}`}${shape === "dots" ? "" : `, last ${figure(values.at(-1) ?? 0)}`}`;
   return (
     <figure class="card padded">
       <figcaption>

@@ -1,5 +1,6 @@
 // Turns a history into the diagram's rows, in the order in which things happened.
 import type { EventRef, Moment } from "../../model/history.js";
+import type { Operation } from "../../model/plan.js";
 import { actorTitle, seconds } from "../../model/wording.js";
 import type { Excerpt, KeptStep } from "../excerpt.js";
 import { drainRows, readBackRows } from "./ending.js";
@@ -17,7 +18,7 @@ export interface Row {
   id: string;
   at: Moment;
   /** Also what a fold calls such rows. */
-  kind: "query" | "publish" | "step" | "reply" | "write" | "receipt" | "fault" | "note" | "gap" | "read-back";
+  kind: Operation | "reply" | "write" | "receipt" | "fault" | "note" | "gap" | "read-back";
   events: EventRef[];
   /** A request goes from `from` to `to`, and a reply comes back. A row with neither has a `text`. */
   from?: string | undefined;
@@ -55,7 +56,7 @@ function stepRow(history: Excerpt, step: KeptStep, place: number): Row {
   return {
     id: `step-${stepNumber(step)}`,
     at: requestedAt(history, step),
-    kind: step.operation === "query" || step.operation === "publish" ? step.operation : "step",
+    kind: step.operation,
     events: [...step.events, ...step.claimed],
     from: actorLane(step.actor),
     to: serviceLane(step.service),
@@ -133,7 +134,9 @@ function gapRows({ steps, whole }: Excerpt): Row[] {
     const count = index - (previous?.index ?? -1) - 1;
     if (count === 0) return [];
     const work = workBefore - (previous ? previous.workBefore + Number(!previous.idle) : 0);
-    const at = previous ? (previous.sent ?? previous.offered) + 0.5 : Math.min(offered, whole.ended) - 0.5;
+    const at = previous
+      ? (previous.delivered ?? previous.sent ?? previous.offered) + 0.5
+      : Math.min(offered, whole.ended) - 0.5;
     const text = `${count.toLocaleString("en-US")} ${work > 0 ? "steps" : "steps of idle polls"} not kept in this report`;
     return [{ id: `gap-${index}`, at, kind: "gap", events: [], text, idle: work > 0 ? 0 : count }];
   });

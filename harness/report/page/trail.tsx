@@ -3,7 +3,7 @@ import type { EventRef } from "../../model/history.js";
 import { groupBy } from "../../model/reading.js";
 import { actorTitle, plural, SERVICE_NAMES, shorten } from "../../model/wording.js";
 import type { Excerpt } from "../excerpt.js";
-import { requestLabel, stepNumber } from "./labels.js";
+import { isRelay, requestLabel, stepNumber } from "./labels.js";
 import { classes, Pairs } from "./parts.js";
 import type { Row } from "./rows.js";
 
@@ -26,9 +26,8 @@ function describe(history: Excerpt, row: Row, event: EventRef): string {
     const end = { committed: "committed", "rolled-back": "rolled back", open: "never committed" }[outcome];
     return `Staged by ${actorTitle(history, by)}, and ${end}`;
   }
-  if (!step)
-    return `Reached ${actorTitle(history, row.to?.replace("actor:", "") ?? "")} by ${row.request?.label.split(" ")[0]}`;
-  const query = step.claimed.includes(event) ? "claim" : shorten(step.statement, 28);
+  if (!step) return `Received by ${actorTitle(history, row.to?.replace("actor:", "") ?? "")}`;
+  const query = step.claimed.includes(event) && isRelay(history, step) ? "claim" : shorten(step.statement, 28);
   const own = step.events.includes(event)
     ? `${step.operation} to ${SERVICE_NAMES[step.service]}`
     : requestLabel(history, step);

@@ -34,6 +34,17 @@ test("an accused event stays in a huge batch, whose size is still known", () => 
   expect(history.steps[0].counts).toEqual([0, 10_000]);
 });
 
+test("a COMMIT that was never sent is no idle poll", () => {
+  const record = recorder();
+  const unsent = { sent: undefined, transaction: undefined };
+  record.step({ statement: "INSERT", wrote: true });
+  record.step({ statement: "COMMIT", ...unsent });
+  record.step({ statement: "INSERT", wrote: true, ends: "commit", connection: 2 });
+  record.step({ statement: "BEGIN", ...unsent, connection: 2 });
+  const { history } = excerptOf(run("cut"), record.history);
+  expect(history.steps.map((step) => step.idle)).toEqual([false, false, false, true]);
+});
+
 test("a flood of idle polls does not push out the work", () => {
   const record = recorder();
   const idle = () => Array.from({ length: 5000 }, () => record.poll());
