@@ -41,6 +41,15 @@ export function mentions(part: unknown, prefix: string): boolean {
   return typeof part === "object" && part !== null && Object.values(part).some((inner) => mentions(inner, prefix));
 }
 
+/** Whether the application gets its events as lines on standard input, and so through no placeholder. */
+export function readsStdin(stage: Config["stage"]): boolean {
+  return stage.command !== undefined && !stage.http && !mentions([stage.command, stage.env], "event.");
+}
+
+export function stagesPayload({ stage }: Config): boolean {
+  return mentions(stage, "event.payload") || readsStdin(stage);
+}
+
 /** The brokers that a config names, in a sink or a placeholder. Only these are started. */
 export function brokersOf(config: Config): Broker[] {
   return (["kafka", "rabbitmq"] as const).filter(

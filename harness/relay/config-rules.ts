@@ -1,7 +1,7 @@
 import { isAbsolute, normalize, sep } from "node:path";
 import { type Config, type ProcessConfig, type SinkConfig, sinkName } from "../model/config.js";
 import { messageOf } from "../model/errors.js";
-import { mentions } from "../model/placeholders.js";
+import { mentions, readsStdin } from "../model/placeholders.js";
 import type { Path, Problem } from "./config-problems.js";
 
 type Problems = Generator<Problem>;
@@ -18,8 +18,7 @@ function* stageRules(stage: Config["stage"], hasRelay: boolean): Problems {
     return;
   }
   const perEvent = sql ?? copy ?? http ?? [command, env];
-  const readsStdin = command && !http && !mentions(perEvent, "event.");
-  if (!readsStdin && !mentions(perEvent, "event.id") && !mentions(perEvent, "event.payload")) {
+  if (!readsStdin(stage) && !mentions(perEvent, "event.id") && !mentions(perEvent, "event.payload")) {
     yield {
       path: ["stage", http ? "http" : String(ways[0])],
       message: "must use ${event.id} or ${event.payload}: the harness recognises an event in a message by its id.",

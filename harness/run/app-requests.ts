@@ -2,7 +2,7 @@ import { request } from "node:http";
 import { excerpt } from "../gate/wire.js";
 import type { Config } from "../model/config.js";
 import { messageOf } from "../model/errors.js";
-import { fill, fillAll, mentions, type Values } from "../model/placeholders.js";
+import { fill, fillAll, readsStdin, type Values } from "../model/placeholders.js";
 import { describeExit, type ProcessTree } from "../system/process.js";
 import type { Actor } from "./actor.js";
 
@@ -77,10 +77,6 @@ function overStdin(): Ask {
     free.push(session);
     return error;
   };
-}
-
-export function readsStdin(stage: Config["stage"]): boolean {
-  return stage.command !== undefined && !stage.http && !mentions([stage.command, stage.env], "event.");
 }
 
 export function askerFor(stage: Config["stage"]): Ask {

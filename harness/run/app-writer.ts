@@ -1,9 +1,10 @@
 import type { Passage } from "../gate/link.js";
 import type { EventRef, Transaction } from "../model/history.js";
+import { readsStdin } from "../model/placeholders.js";
 import { labelOf } from "../model/reading.js";
 import { isCommit } from "../services/postgres/statement.js";
 import type { Actor } from "./actor.js";
-import { type Ask, askerFor, readsStdin } from "./app-requests.js";
+import { type Ask, askerFor } from "./app-requests.js";
 import type { Draft, Ledger, Pending, Writer } from "./ledger.js";
 import type { Setting } from "./setting.js";
 import type { Rule } from "./traffic.js";

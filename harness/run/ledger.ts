@@ -3,7 +3,7 @@ import { aggregateId, eventId } from "../model/event-ids.js";
 import type { Transaction } from "../model/history.js";
 import { LIMITS } from "../model/limits.js";
 import { payloadOf } from "../model/payload.js";
-import { mentions, type Values } from "../model/placeholders.js";
+import { stagesPayload, type Values } from "../model/placeholders.js";
 import type { StageAction } from "../model/plan.js";
 import type { Setting } from "./setting.js";
 
@@ -42,7 +42,7 @@ export class Ledger {
     private readonly setting: Setting,
     private readonly lane: number,
   ) {
-    this.stagesPayload = mentions(setting.subject.config.stage, "event.payload");
+    this.stagesPayload = stagesPayload(setting.subject.config);
   }
 
   /** An aggregate that no event has used. */

@@ -21,6 +21,10 @@ test.each(["once", "lines", "in-relay"])("%s: each transaction's end is known, e
   expect(runOf(`every-end/${way}`)).toMatchObject({ verdict: "pass", facts: [{ holds: true }, { holds: true }] });
 });
 
+test.each(["once", "lines", "in-relay"])("%s: the payload is checked", (way) => {
+  expect(runOf(`every-end/${way}`)?.guarantees.intact.state).toBe("held");
+});
+
 test("a loss does not read as a stall because the application was slow to start", () => {
   expect(runOf("slow-start")).toMatchObject({ verdict: "pass", violations: [{ guarantee: "no-loss" }] });
 });

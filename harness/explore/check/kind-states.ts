@@ -1,8 +1,8 @@
 import type { Config } from "../../model/config.js";
 import { KIND_NAMES, type Kind } from "../../model/kinds.js";
+import { readsStdin } from "../../model/placeholders.js";
 import type { Finding, KindState, Measurement, RunResult } from "../../model/results.js";
 import { plural, SERVICE_NAMES, seconds } from "../../model/wording.js";
-import { readsStdin } from "../../run/app-requests.js";
 import type { Attempt } from "../../run/attempt.js";
 import { brokersRead, RETAINED_WAL, stagesInRelay } from "./probes.js";
 import type { Context, Trial } from "./trial.js";

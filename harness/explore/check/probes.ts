@@ -1,7 +1,7 @@
 import * as act from "../../model/builders.js";
 import { type Broker, brokerOf, type Config } from "../../model/config.js";
 import type { Kind } from "../../model/kinds.js";
-import { mentions } from "../../model/placeholders.js";
+import { stagesPayload } from "../../model/placeholders.js";
 import { type Action, NETWORK_EFFECTS } from "../../model/plan.js";
 import { WORKLOAD } from "./profile.js";
 import { type Context, coastMs, reactionMs, type Trial } from "./trial.js";
@@ -54,7 +54,7 @@ function writerProbes(context: Context): Trial[] {
     act.coast(coastMs(profile)),
     act.kill("a"),
   ];
-  const payloads = mentions(subject.config.stage, "event.payload") ? (["awkward", "large"] as const) : [];
+  const payloads = stagesPayload(subject.config) ? (["awkward", "large"] as const) : [];
   return [
     probe("late-commit", ["skips-late-commit"], late(react)),
     probe("late-commit/long", ["skips-late-commit"], late(act.runFor(reactionMs(profile) + 2 * LINGER_MS)), {
