@@ -17,6 +17,8 @@ export class Activity {
   /** A write has been committed since the last ack. */
   markedSinceAck = true;
   streaming = false;
+  /** Requests that a service answered with an error. */
+  errors = 0;
   readonly checkpointed = new Set<EventRef>();
   private readonly acked = new Map<string, Set<EventRef>>();
 
@@ -38,6 +40,7 @@ export class Activity {
       return;
     }
     if (doesWork(step) || ended?.working) this.lastWorkMs = now;
+    if (state === "answered" && step.outcome === "error") this.errors += 1;
     if (ended && !ended.working) this.idlePolls += 1;
     if (ended?.wrote && step.ends === "commit") this.markedSinceAck = true;
     if (step.operation === "checkpoint" && state === "done")

@@ -111,7 +111,7 @@ export class Drainer {
     if (!plan.timing.trial || sinks.arrivals > 0) return false;
     const { events, sinks: records } = recorder.history;
     const anonymous = records.some(({ unrecognised }) => (unrecognised?.count ?? 0) >= events.length);
-    return anonymous || this.cast.all.some(({ exits }) => exits >= 3);
+    return anonymous || recorder.activity.errors >= 3 * events.length || this.cast.all.some(({ exits }) => exits >= 3);
   }
 
   private async awaitQuiet(): Promise<"settled" | "restless"> {

@@ -1,7 +1,7 @@
 import { messageOf } from "../model/errors.js";
 import type { Fact, RunResult, Verdict } from "../model/results.js";
 import type { Scenario } from "../model/scenario.js";
-import { describeAction } from "../model/wording.js";
+import { describeAction, plural } from "../model/wording.js";
 import type { Attempt } from "./attempt.js";
 
 /** What a run is held to, beyond the guarantees. */
@@ -13,7 +13,13 @@ function factsOf({ sinks, history, job }: Attempt, { expect = {} }: Terms): Fact
       const wanted = expect[count];
       return wanted === undefined
         ? []
-        : [{ says: `${name}: ${wanted} ${count}`, holds: sink[count] === wanted, observed: `${sink[count]}` }];
+        : [
+            {
+              says: `${name}: ${count === "sends" ? plural(wanted, "send") : `${wanted} distinct`}`,
+              holds: sink[count] === wanted,
+              observed: `${sink[count]}`,
+            },
+          ];
     }),
   );
   try {

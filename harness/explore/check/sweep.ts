@@ -133,7 +133,10 @@ export function scouts(context: Context): Trial[] {
   ];
   return firstFaults.flatMap(([fault, target, phase]) => {
     if (!target) return [];
-    const point = { phase, ...target.name };
+    const point: Point = {
+      phase: phase === "applied" && target.step.answered === undefined ? "after" : phase,
+      ...target.name,
+    };
     const actions = [act.stage({ events: WORKLOAD }), ...actionsOf(context, "a", fault, point)];
     return [{ name: `recovery/${fault} ${describePoint(point)}`, exposes: EXPOSES[fault], actions }];
   });
