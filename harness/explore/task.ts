@@ -1,5 +1,6 @@
 // What the command line and the vitest entry both do: each of `run`, `check` and `replay` as a task, and its performance.
 import { availableParallelism } from "node:os";
+import { resolve } from "node:path";
 import type { Config } from "../model/config.js";
 import { messageOf, UsageError } from "../model/errors.js";
 import type { Results } from "../model/results.js";
@@ -45,6 +46,11 @@ export async function scenariosTask(entries: Entry[], { out, seed, workers }: Ta
 }
 
 export async function checkTask(file: string, options: TaskOptions & CheckOptions): Promise<Task> {
+  if (options.replays !== undefined && resolve(options.replays) === resolve(options.out, "replays")) {
+    throw new UsageError(
+      `A check replaces the files in ${options.replays}. Copy the replays to keep into another folder.`,
+    );
+  }
   const subject = await loadConfig(file);
   const check = await prepareCheck(subject, options);
   const logbook = new Logbook("check", options.seed, options.out);

@@ -31,6 +31,13 @@ export function withLongerDeadline(job: Job): Job {
   return withTiming(job, { recoveryMs: 2 * recoveryMs, perEventMs: 2 * perEventMs });
 }
 
+/** Whether a run with longer deadlines needed them: it delivered everything, but only after the usual one. */
+export function wasOnlySlow({ history: { drain }, violations }: Attempt, usual: Job): boolean {
+  return (
+    violations.length === 0 && drain !== undefined && (drain.ended - drain.began) / 1000 > usual.plan.timing.recoveryMs
+  );
+}
+
 /** `done`, with these of its violations taken back because a second run did not show them. */
 export function withdrawn(done: Attempt, unconfirmed: Violation[]): Attempt {
   const guarantees = { ...done.guarantees };
@@ -53,8 +60,9 @@ export async function confirmed(stack: Stack, first: Attempt): Promise<Attempt> 
     ({ needsConfirming, guarantee }) =>
       needsConfirming && !second.violations.some((other) => other.guarantee === guarantee),
   );
-  // Slowness explains a stall or a repeat. It does not explain an event that a later one has passed.
-  const wasSlow =
-    unconfirmed.length === first.violations.length && unconfirmed.every(({ guarantee }) => guarantee !== "no-loss");
-  return wasSlow && second.violations.length === 0 ? second : withdrawn(first, unconfirmed);
+  // A busy machine explains a stall or a repeat, but not an event that a later one has passed, unless it came after all.
+  const explained = unconfirmed.every(({ guarantee }) => guarantee !== "no-loss") || wasOnlySlow(second, first.job);
+  return explained && unconfirmed.length === first.violations.length && second.violations.length === 0
+    ? second
+    : withdrawn(first, unconfirmed);
 }

@@ -54,18 +54,21 @@ async function findingsOf(
   triage: Triage,
   context: Context,
   listener: Listener,
-): Promise<{ findings: Finding[]; unconfirmed: string[] }> {
+): Promise<{ findings: Finding[]; unconfirmed: string[]; slow: string[] }> {
   const { suspects } = triage;
   if (suspects.size > 0) listener.note(`Shrinking and confirming ${plural(suspects.size, "finding")}.`);
   const ids = [...suspects.keys()].sort();
   const found = await Promise.all(ids.map((id) => investigate(triage, context, id, suspects.get(id) ?? [])));
-  const unconfirmed = ids.filter((_, index) => !found[index]);
+  const unconfirmed = ids.filter((_, index) => typeof found[index] === "string");
+  const slow = ids.filter((_, index) => found[index] === "slow");
   dismiss(triage, new Set(unconfirmed));
   const { waive } = context.subject.config;
   const findings = found.flatMap((finding): Finding[] =>
-    finding ? [finding.kind && waive[finding.kind] ? { ...finding, status: "waived" } : finding] : [],
+    typeof finding === "object"
+      ? [finding.kind && waive[finding.kind] ? { ...finding, status: "waived" } : finding]
+      : [],
   );
-  return { findings: findings.sort((a, b) => b.seen - a.seen), unconfirmed };
+  return { findings: findings.sort((a, b) => b.seen - a.seen), unconfirmed, slow };
 }
 
 /** Reads what a check needs besides the services, so that a mistake shows at once. Gives the check itself. */
@@ -109,7 +112,7 @@ export async function prepareCheck(
       triage.record({ name: index === 0 ? "baseline" : "baseline/backlog", exposes: [], actions: [] }, done);
     const battery = new Battery(context, triage, { runs, endMs, shard, parts, bail, chain, saved }, stack.workers);
     await battery.run(listener);
-    const { findings, unconfirmed } = await findingsOf(triage, context, listener);
+    const { findings, unconfirmed, slow } = await findingsOf(triage, context, listener);
 
     const rows = logbook.runs;
     const made = new Set(rows.map(({ scenario }) => scenario));
@@ -122,7 +125,7 @@ export async function prepareCheck(
     const doubts = [
       ...triage.spoiled,
       ...unconfirmed
-        .filter((id) => id.startsWith("no-loss"))
+        .filter((id) => id.startsWith("no-loss") && !slow.includes(id))
         .map((id) => `a loss (${id}) was seen, and did not come back`),
       ...rows
         .filter(({ scenario, verdict }) => scenario.startsWith("saved/") && verdict === "inconclusive")
@@ -144,7 +147,11 @@ export async function prepareCheck(
         ...(coverage.points > 0
           ? ["each step's `after` point but the last, which no service can tell from the next step's `before`"]
           : []),
-        ...unconfirmed.map((id) => `${id}, which was seen and did not come back with a longer deadline`),
+        ...unconfirmed.map((id) =>
+          slow.includes(id)
+            ? `${id}: the events came, but only after ${seconds(profile.timing.recoveryMs)}. Set promises.recoveryMs to what you accept`
+            : `${id}, which was seen and did not come back with a longer deadline`,
+        ),
       ],
     });
   };

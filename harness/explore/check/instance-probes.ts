@@ -5,7 +5,7 @@ import { backlogSize, endure, probe } from "./probes.js";
 import { WORKLOAD } from "./profile.js";
 import { type Context, coastMs, reactionMs, type Trial } from "./trial.js";
 
-const FREEZE_MS = 3000;
+const FREEZE_MS = 8000;
 
 /** Runs in which one instance stands still, or several race. */
 export function instanceProbes(context: Context): Trial[] {

@@ -1,6 +1,6 @@
 import { remedyFor } from "../../model/remedies.js";
 import type { Finding, Violation } from "../../model/results.js";
-import { type Attempt, repeatOf, withdrawn, withLongerDeadline, withTiming } from "../../run/attempt.js";
+import { type Attempt, repeatOf, wasOnlySlow, withdrawn, withLongerDeadline, withTiming } from "../../run/attempt.js";
 import type { Job } from "../../run/execute.js";
 import { bySize, shrink } from "./shrink.js";
 import { findingId, type Suspect, type Triage } from "./triage.js";
@@ -12,6 +12,9 @@ const SHRINK_RUNS = { least: 3, most: 30 };
 const REPLAYS = { least: 2, most: 5 };
 /** Unshrunk runs to try again before a violation counts as unconfirmed. */
 const SECOND_CHANCES = 3;
+
+/** Why a violation is no finding: a longer deadline saw the events arrive late, or saw nothing wrong. */
+export type Unconfirmed = "slow" | "gone";
 
 const violationIn = ({ violations }: Attempt, id: string): Violation | undefined =>
   violations.find((one) => findingId(one) === id);
@@ -26,7 +29,7 @@ export async function investigate(
   context: Context,
   id: string,
   suspects: Suspect[],
-): Promise<Finding | undefined> {
+): Promise<Finding | Unconfirmed> {
   const ranked = suspects.toSorted(
     (a, b) => bySize(a.done.job.plan, b.done.job.plan) || a.trial.name.localeCompare(b.trial.name),
   );
@@ -54,8 +57,8 @@ export async function investigate(
     smallest,
     ranked.slice(0, SECOND_CHANCES).map(({ done }) => done),
   );
-  const violation = shown && violationIn(shown, id);
-  if (!shown || !violation) return undefined;
+  if (typeof shown === "string") return shown;
+  const violation = violationIn(shown, id) as Violation;
   const replays = silent ? { tried: 1, reproduced: 1 } : { tried: affordable(REPLAYS, runMs), reproduced: 0 };
   for (let left = silent ? 0 : replays.tried; left > 0; left--) {
     const { violations } = await quickly(repeatOf(shown));
@@ -86,7 +89,7 @@ async function confirm(
   id: string,
   smallest: Attempt,
   originals: Attempt[],
-): Promise<Attempt | undefined> {
+): Promise<Attempt | Unconfirmed> {
   if (!violationIn(smallest, id)?.needsConfirming) return smallest;
   const [guarantee] = id.split("/");
   for (let chance = 0; chance <= SECOND_CHANCES; chance++) {
@@ -97,8 +100,9 @@ async function confirm(
     const alike = again.violations.find((other) => other.guarantee === guarantee);
     const { cause, kind } = violationIn(earlier, id) ?? {};
     if (alike && cause) return { ...again, violations: [{ ...alike, cause, kind }] };
+    if (earlier === originals[0] && wasOnlySlow(again, earlier.job)) return "slow";
   }
-  return undefined;
+  return "gone";
 }
 
 /** Takes a violation that never came back out of the runs that showed it. */

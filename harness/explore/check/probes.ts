@@ -8,7 +8,8 @@ import { type Context, coastMs, reactionMs, type Trial } from "./trial.js";
 
 /** Longer than the retries that Kafka and AMQP clients make by themselves. */
 const OUTAGE_MS = 12_000;
-const LINGER_MS = 3000;
+/** How long an idle relay is watched, and a late commit kept waiting. */
+const LINGER_MS = 8000;
 const LARGEST_BACKLOG = 2500;
 const BACKLOG_BUDGET_MS = 30_000;
 
@@ -57,7 +58,7 @@ function writerProbes(context: Context): Trial[] {
   const payloads = stagesPayload(subject.config) ? (["awkward", "large"] as const) : [];
   return [
     probe("late-commit", ["skips-late-commit"], late(react)),
-    probe("late-commit/long", ["skips-late-commit"], late(act.runFor(reactionMs(profile) + 2 * LINGER_MS)), {
+    probe("late-commit/long", ["skips-late-commit"], late(act.runFor(reactionMs(profile) + LINGER_MS)), {
       waits: true,
     }),
     probe(
@@ -119,6 +120,13 @@ function brokerProbes({ profile, subject: { config } }: Context, broker: Broker)
   const first = { publish: 1, on: broker };
   const outage = act.network("a", broker, "outage");
   const brief = act.runFor(reactionMs(profile));
+  const lostAck = [
+    workload(),
+    act.runUntil("a", act.applied(first)),
+    act.cut("a"),
+    outage,
+    act.stage({ events: [3, 4, 5] }),
+  ];
   return [
     probe(
       `long-outage/${broker}`,
@@ -132,18 +140,11 @@ function brokerProbes({ profile, subject: { config } }: Context, broker: Broker)
       [act.refuseAll(broker), workload(), ...long],
       { mode: "free", waits: true },
     ),
-    probe(
-      `lost-ack/${broker}`,
-      ["reuses-sequence"],
-      [
-        workload(),
-        act.runUntil("a", act.applied(first)),
-        act.cut("a"),
-        outage,
-        act.stage({ events: [3, 4, 5] }),
-        brief,
-      ],
-    ),
+    probe(`lost-ack/${broker}`, ["reuses-sequence"], [...lostAck, brief]),
+    // The client's own retries must run out before it takes up the next batch.
+    ...(broker === "kafka"
+      ? [probe("lost-ack/long", ["reuses-sequence"], [...lostAck, act.runFor(OUTAGE_MS)], { waits: true })]
+      : []),
     ...(broker === "rabbitmq" && config.promises.unroutable === "kept"
       ? [
           probe(
@@ -154,6 +155,18 @@ function brokerProbes({ profile, subject: { config } }: Context, broker: Broker)
         ]
       : []),
   ];
+}
+
+/** The sweep silences a connection before a step. These leave a session holding locks, and a listener deaf. */
+function silenceProbes({ profile }: Context): Trial[] {
+  const claim = profile.steps.get("a")?.find(({ step }) => step.claimed.length > 0 && step.events.length === 0);
+  const shapes = {
+    idle: [workload(), act.settle(), act.silence("a", "postgres"), workload()],
+    claimed: claim && [workload(), act.runUntil("a", act.applied(claim.name)), act.silence("a"), workload()],
+  };
+  return Object.entries(shapes).flatMap(([name, actions]) =>
+    actions ? [probe(`silence/${name}`, ["no-deadline"], actions, { waits: true })] : [],
+  );
 }
 
 function networkProbes({ profile, subject: { config } }: Context): Trial[] {
@@ -176,6 +189,7 @@ export function probes(context: Context): Trial[] {
   const poison = [act.stage({ events: [1], poison: true }), act.stage({ events: [2, 1, 3, 2, 4] })];
   const repeat = [workload(), act.runUntil("a", act.applied({ publish: 1 })), act.kill("a")];
   return [
+    ...silenceProbes(context),
     ...writerProbes(context),
     ...idleProbes(context),
     ...brokersRead(config).flatMap((broker) => brokerProbes(context, broker)),
