@@ -97,6 +97,7 @@ export class Excuses {
     if (direct) return direct.index;
     const poison = firstAfter(this.poisoned, (at) => at, after - 1) ?? NEVER;
     if ((poison < before && poison < marked) || this.holds.wasLong(event, previous, next, marked)) return -1;
+    if (this.holds.wasAged(event, Math.min(before, marked))) return -1;
     // A fault's effect can show later, such as when the relay next uses a link that was cut while idle.
     const lingering = possible.filter(
       ({ fatal, actor = previous.actor, to }) => !fatal && this.recoveredAt(actor, to) > after,

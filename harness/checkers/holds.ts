@@ -1,6 +1,6 @@
 import type { EventRef, History, Moment, Step } from "../model/history.js";
 import { groupBy } from "../model/reading.js";
-import { indexAfter } from "./search.js";
+import { firstAfter, indexAfter } from "./search.js";
 
 /** Held for this long, a relay may rightly take a lease for expired or a reply for lost. */
 const LONG_US = 250_000;
@@ -35,8 +35,14 @@ function spansOf(steps: Step[]): Span[] {
 export class Holds {
   private readonly spans = new Map<string, Span[]>();
   private readonly firstClaims = new Map<EventRef, Moment>();
+  private readonly firstHandled = new Map<EventRef, Moment>();
+  private readonly aged: Moment[];
 
-  constructor({ steps }: History) {
+  constructor({ steps, actors, aged = [] }: History) {
+    this.aged = aged;
+    const relays = new Set(actors.filter(({ role }) => role === "relay").map(({ name }) => name));
+    for (const { claimed, events, offered } of steps.filter(({ actor }) => relays.has(actor)).reverse())
+      for (const event of [...claimed, ...events]) this.firstHandled.set(event, offered);
     for (const [actor, own] of groupBy(steps, (step) => step.actor)) this.spans.set(actor, spansOf(own));
     for (const { claimed, answered = 0 } of steps.toReversed())
       for (const event of claimed) this.firstClaims.set(event, answered);
@@ -51,6 +57,12 @@ export class Holds {
     const to = previous.actor === next.actor ? Math.min(offered, marked) : offered;
     const heldFor = (actor: string): number => this.heldBy(actor, to) - this.heldBy(actor, from);
     return heldFor(previous.actor) >= LONG_US || heldFor(next.actor) >= LONG_US;
+  }
+
+  /** Whether the rows were aged while a relay had the event in hand. To the relay, that is a very long hold. */
+  wasAged(event: EventRef, until: Moment): boolean {
+    const since = this.firstHandled.get(event) ?? until;
+    return (firstAfter(this.aged, (at) => at, since) ?? until) < until;
   }
 
   private heldBy(actor: string, moment: Moment): number {

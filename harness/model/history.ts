@@ -196,6 +196,8 @@ export interface History {
   output: Output[];
   /** Moments by which the relays, with no fault on them, had recorded everything that they had published. */
   marked: Moment[];
+  /** When `timers.ageSql` was run. */
+  aged?: Moment[];
   sinks: Sink[];
   effects: Effects[];
   observations: Observation[];

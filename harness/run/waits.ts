@@ -108,6 +108,9 @@ export class Waits {
     await this.setting.database.rows(`SET LOCAL lock_timeout = 200; ${ageSql}`).catch((error) => {
       if (error.code !== "55P03" && error.code !== "40P01") throw new UsageError(`timers.ageSql: ${messageOf(error)}`);
     });
+    const { recorder } = this.setting;
+    recorder.history.aged ??= [];
+    recorder.history.aged.push(recorder.now());
   }
 
   /** Ages the rows once the relays have had nothing to do for a while, in place of waiting for their timers. */

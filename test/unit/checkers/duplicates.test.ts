@@ -184,3 +184,18 @@ describe("relays that never stop publishing", () => {
     expect(against(judgement)).toEqual(["the relays never stopped publishing"]);
   });
 });
+
+describe("ageing the rows", () => {
+  const aged = (story: Story) => Object.assign(story, { history: { ...story.history, aged: [story.tick()] } });
+
+  test("ends a claim, and so excuses a repeat", () => {
+    expect(against(aged(midBatch()).relay([0, 1], "b").drain())).toEqual([]);
+  });
+
+  test("but not before the claim, nor after the mark", () => {
+    const early = aged(twoEvents()).claim([0, 1]).publish([0, 1]);
+    expect(against(early.relay([0, 1], "b").drain())).toEqual([`${INSTANCES} [0,1]`]);
+    const late = aged(twoEvents().relay([0, 1]));
+    expect(against(late.relay([0, 1]).drain())).toEqual([`${NO_FAULT} [0,1]`]);
+  });
+});
