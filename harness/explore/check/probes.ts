@@ -47,7 +47,8 @@ function writerProbes(context: Context): Trial[] {
     wait,
     act.commit(),
   ];
-  const together = act.stage({ events: 12, aggregates: 2, perTransaction: 12 });
+  // With no earlier transaction a relay has no position to resume from, and starts afresh.
+  const together = [act.stage({ events: [3] }), act.stage({ events: 12, aggregates: 2, perTransaction: 12 })];
   const backlog = act.stage({ events: backlogSize(context), aggregates: 7, perTransaction: 10 });
   const killAt = (event: string): Action[] => [
     act.runUntil("a", act.before({ publish: event })),
@@ -72,7 +73,7 @@ function writerProbes(context: Context): Trial[] {
       [act.stage({ events: [3], end: "open" }), workload(), react, act.rollback()],
     ),
     ...["agg-2 v1", "agg-1 v4", "agg-2 v6"].map((event) =>
-      probe(`transaction/kill before ${event}`, ["resumes-mid-transaction"], [together, ...killAt(event)]),
+      probe(`transaction/kill before ${event}`, ["resumes-mid-transaction"], [...together, ...killAt(event)]),
     ),
     probe("backlog", ["wrong-key"], [backlog], { mode: "free" }),
     probe(

@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { Chain } from "../../../harness/explore/check/chain.js";
+import { probes } from "../../../harness/explore/check/probes.js";
 import { WORKLOAD } from "../../../harness/explore/check/profile.js";
 import { bySize, shrink } from "../../../harness/explore/check/shrink.js";
+import { configSchema } from "../../../harness/model/config.js";
 import { aggregatesOf, type Plan, planSchema } from "../../../harness/model/plan.js";
 import { Story } from "../checkers/story.js";
 
@@ -78,4 +80,14 @@ describe("a chain", () => {
       { sends: 3, distinct: 2, staleRepeats: 1 },
     ]);
   });
+});
+
+test("a relay that is killed inside a transaction has an earlier one to resume from", () => {
+  const config = configSchema.parse({ name: "any", stage: { sql: "" }, sinks: [{ kafka: { topic: "orders" } }] });
+  const profile = { timing, batch: 10, pollMs: 1, markMs: 1, steps: new Map() };
+  const inside = probes({ subject: { config }, profile }).filter(({ name }) => name.startsWith("probe/transaction"));
+  const sizes = inside.map(({ actions }) =>
+    actions.flatMap((one) => (one.do === "stage" ? (one.perTransaction ?? 1) : [])),
+  );
+  expect(sizes).toEqual(Array(3).fill([1, 12]));
 });
