@@ -79,8 +79,10 @@ async function runProperty(
   if (error || !shown) throw error ?? new UsageError(`${fullName(prepared.scenario)} has no cases`);
   const all = failed ? [...passed, failed.result] : passed;
   const historyDigest = hashOf(all.map((result) => result.historyDigest)).slice(0, 16);
+  // One free case is enough to make the digest vary.
+  const mode = all.some((result) => result.mode === "free") ? "free" : "lock-step";
   const durationMs = all.reduce((sum, result) => sum + result.durationMs, 0);
-  return { done: shown.done, result: { ...shown.result, cases: all.length, historyDigest, durationMs } };
+  return { done: shown.done, result: { ...shown.result, cases: all.length, mode, historyDigest, durationMs } };
 }
 
 /** Runs scenarios side by side, as far as the stack has workers. */

@@ -43,7 +43,8 @@ export function redactHistory(history: History, redact: (text: string) => string
   const known = new Map<string, string>();
   const repeated = (text: string): string => known.get(text) ?? known.set(text, redact(text)).get(text) ?? text;
   for (const step of history.steps) {
-    step.statement = repeated(step.statement);
+    // A query's statement has lost its values already, and points are named by it.
+    if (step.operation !== "query") step.statement = repeated(step.statement);
     step.detail = redact(step.detail);
     step.reply &&= repeated(step.reply);
   }

@@ -21,6 +21,7 @@ export interface Casting extends ActorRecord {
 }
 
 const LONGEST_BACKOFF_MS = 1000;
+const PORT_ADVICE = " Several copies run side by side, so have it listen on ${instance.port}.";
 
 /** A relay, an application or a consumer: its gate, and its process through all its lives. */
 export class Actor {
@@ -124,8 +125,9 @@ export class Actor {
   /** What went wrong, followed by the process's last words. */
   complaint(problem: string): SubjectError {
     const output = this.main?.tail().trimEnd().split("\n").slice(-25).join("\n");
+    const advice = /EADDRINUSE|address already in use/i.test(output ?? "") ? PORT_ADVICE : "";
     return new SubjectError(
-      `${this.title} ${problem}. ${output ? `Its output ended:\n${output}` : "It printed nothing."}`,
+      `${this.title} ${problem}.${advice} ${output ? `Its output ended:\n${output}` : "It printed nothing."}`,
     );
   }
 

@@ -169,7 +169,6 @@ async function perform(
     moments,
     missed,
     departure: follower?.departure,
-
     durationMs,
   };
 }
