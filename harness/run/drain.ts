@@ -1,8 +1,7 @@
-import { messageOf, UsageError } from "../model/errors.js";
-import type { Drain, Effects, EventRef } from "../model/history.js";
+import type { Drain, EventRef } from "../model/history.js";
 import type { Cast } from "./cast.js";
+import { awaitConsumers, effectsOf } from "./consumers.js";
 import type { Faults } from "./faults.js";
-import { holdsRedelivery } from "./redeliveries.js";
 import type { Setting } from "./setting.js";
 import type { Stager } from "./stager.js";
 import type { Waits } from "./waits.js";
@@ -11,12 +10,15 @@ import type { Waits } from "./waits.js";
 const READ_MS = 250;
 /** With nothing missing and no fault, this many further rounds of publishes show that they will not stop. */
 const RESTLESS_ROUNDS = 20;
-const CONSUMER_QUIET_MS = 300;
+const FIRST_EVENTS = 3;
 /** The first run waits this long for a relay that records its position on a timer, to learn that step. */
 const TRIAL_MARK_MS = 3000;
 
 /** Ends a run: heals the faults, lets the relays finish, and reads back what they delivered. */
 export class Drainer {
+  /** A relay may meet errors as it starts, such as when it looks for a table that it has yet to create. */
+  private errorsBefore = 0;
+
   constructor(
     private readonly setting: Setting,
     private readonly cast: Cast,
@@ -28,6 +30,7 @@ export class Drainer {
   async drain(): Promise<void> {
     const { recorder, subject, scheduler } = this.setting;
     const began = recorder.now();
+    this.errorsBefore = recorder.activity.errors;
     await this.faults.heal();
     if (subject.config.promises.recovery === "on-restart") await this.restartRelays();
     for (const actor of this.cast.all) if (!actor.running) await actor.start();
@@ -36,7 +39,7 @@ export class Drainer {
     await this.stager.writer.review();
     await this.read();
     await this.faults.inspectSilenced();
-    recorder.history.effects = await this.effects();
+    recorder.history.effects = await effectsOf(this.setting);
     recorder.history.drain = { began, ended: recorder.now(), ...outcome };
   }
 
@@ -67,12 +70,18 @@ export class Drainer {
     // The usual deadline starts once a silenced connection has been given up at both ends, or has had its own.
     const began = performance.now();
     await this.readUntil(() => delivered() || !this.faults.anySilenced, plan.timing.silenceMs);
-    const allowedMs = waits.allowanceMs(missing().length, false);
-    const deadlineMs = allowedMs + Math.floor((performance.now() - began) / 1000) * 1000;
-    if (await this.readUntil(delivered, allowedMs)) {
+    const [since, backlog] = [performance.now(), missing().length];
+    // A long backlog has more time only while the relays are at it.
+    const pauseMs = waits.allowanceMs(Math.min(backlog, FIRST_EVENTS), false);
+    const paused = (): boolean => performance.now() - Math.max(since, recorder.activity.lastPublishMs) > pauseMs;
+    const allowedMs = waits.allowanceMs(backlog, false);
+    await this.readUntil(() => delivered() || paused(), allowedMs);
+    await this.read();
+    const deadlineMs = delivered() ? allowedMs : Math.floor((performance.now() - began) / 100) * 100;
+    if (delivered()) {
       if (plan.timing.trial) await traffic.until(waits.allMarked(), TRIAL_MARK_MS);
       const outcome = await this.awaitQuiet();
-      if (outcome === "settled") await this.awaitConsumers();
+      if (outcome === "settled") await awaitConsumers(this.setting, stager.owed, waits.allowanceMs(stager.owed.length));
       return { deadlineMs, outcome };
     }
     if (plan.timing.trial && sinks.arrivals === 0) return { deadlineMs, outcome: "expired" };
@@ -111,7 +120,11 @@ export class Drainer {
     if (!plan.timing.trial || sinks.arrivals > 0) return false;
     const { events, sinks: records } = recorder.history;
     const anonymous = records.some(({ unrecognised }) => (unrecognised?.count ?? 0) >= events.length);
-    return anonymous || recorder.activity.errors >= 3 * events.length || this.cast.all.some(({ exits }) => exits >= 3);
+    return (
+      anonymous ||
+      recorder.activity.errors - this.errorsBefore >= 3 * events.length ||
+      this.cast.all.some(({ exits }) => exits >= 3)
+    );
   }
 
   private async awaitQuiet(): Promise<"settled" | "restless"> {
@@ -124,47 +137,6 @@ export class Drainer {
     await traffic.until(() => quiet() || activity.publishes > endless, allowedMs);
     const publishing = performance.now() - activity.lastPublishMs < plan.timing.recoveryMs;
     return !quiet() && publishing ? "restless" : "settled";
-  }
-
-  /** A consumer that was killed gets its redeliveries only once it has subscribed again. */
-  private async awaitConsumers(): Promise<void> {
-    const { traffic, recorder } = this.setting;
-    const consumers = this.cast.all.filter(({ role }) => role === "consumer");
-    if (consumers.length === 0) return;
-    const subscribed = (name: string): boolean =>
-      recorder.history.incidents.findLast(
-        ({ actor, what }) => actor === name && (what === "started" || what === "subscribed"),
-      )?.what === "subscribed";
-    const quiet = (): boolean => performance.now() - recorder.activity.lastConsumerMs > CONSUMER_QUIET_MS;
-    // Kafka gives a dead member's partitions to its successor only when its session has timed out.
-    await traffic.until(() => consumers.every(({ name }) => subscribed(name)), this.setting.plan.timing.silenceMs);
-    const end = performance.now() + this.waits.allowanceMs(this.stager.owed.length);
-    while (await traffic.until(quiet, end - performance.now())) {
-      const effects = await this.effects();
-      const applied = effects.every(({ counts }) => this.stager.owed.every((event) => counts[event]));
-      const finished = applied && !consumers.some(({ name }) => holdsRedelivery(recorder, name));
-      if (finished || performance.now() > end) return;
-      await traffic.until(() => !quiet(), READ_MS);
-    }
-  }
-
-  private async effects(): Promise<Effects[]> {
-    const { subject, database, sinks, recorder } = this.setting;
-    const all: Effects[] = [];
-    for (const { name, effects } of subject.config.consumers) {
-      const counts = recorder.history.events.map(() => 0);
-      const rows = await database.rows(effects).catch((error) => {
-        throw new UsageError(`the \`effects\` query of consumer ${name} failed: ${messageOf(error)}`);
-      });
-      for (const row of rows) {
-        const cells = Object.values(row).map((cell) =>
-          Buffer.isBuffer(cell) ? cell : Buffer.from(JSON.stringify(cell)),
-        );
-        for (const event of sinks.eventsIn(...cells)) counts[event] = (counts[event] ?? 0) + 1;
-      }
-      all.push({ consumer: name, counts });
-    }
-    return all;
   }
 
   private async read(): Promise<void> {

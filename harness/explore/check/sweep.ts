@@ -146,7 +146,10 @@ export function scouts(context: Context): Trial[] {
 export function secondFaults(context: Context, recoveries: { scout: Trial; done: Attempt }[]): Trial[] {
   const known = new Set(context.profile.steps.get("a")?.map(({ step }) => step.statement));
   const trials = recoveries.flatMap(({ scout, done }) => {
-    const steps = done.doubts.length > 0 ? [] : namedSteps(done.history, "a", done.moments[scout.actions.length] ?? 0);
+    const steps =
+      done.doubts.length + done.violations.length > 0
+        ? []
+        : namedSteps(done.history, "a", done.moments[scout.actions.length] ?? 0);
     const struck = scout.actions.find((action) => action.do === "run-until")?.point.event;
     const retry = steps.find(({ step, name }) => step.operation === "publish" && name.event === struck);
     const fresh = steps.filter(
