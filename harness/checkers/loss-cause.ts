@@ -69,12 +69,7 @@ function recordedEarly({ fault, checkpoint, write, claim, publishes, who, sequel
   const confirmed = checkpoint?.sent ?? Number.POSITIVE_INFINITY;
   // After a restart, confirming past an event only shows that the relay had skipped it.
   const resumed = fault((earlier) => isKill(earlier) && earlier.at < confirmed);
-  if (
-    checkpoint &&
-    !resumed &&
-    confirmed < (publish?.answered ?? Number.POSITIVE_INFINITY) &&
-    publish?.outcome !== "error"
-  ) {
+  if (checkpoint && !resumed && confirmed < (publish?.answered ?? Number.POSITIVE_INFINITY)) {
     const story = `${who} confirmed its replication position past the event before the broker had acked it.${sequel}`;
     return { kind: "confirms-early", story, steps: [checkpoint, publish] };
   }
@@ -132,7 +127,8 @@ function refused({ history, publishes, fault, who, broker, write, sequel }: Case
     const story = `${broker} refused it and acked a later event. ${who} recorded its progress past both, and was killed before trying again.`;
     if (later) return { kind: "miscredits-ack", story, steps: [last, later, write] };
   }
-  if (killed && last.outcome !== "error") return undefined;
+  // It may have been about to try again.
+  if (killed) return undefined;
   const failure = last.outcome === "error" ? `${broker} refused it (${last.reply})` : `Its publish to ${broker} failed`;
   return {
     kind: "ignores-refusal",
@@ -160,14 +156,15 @@ function interrupted({ history, event, claim, received, write, who, sequel, faul
   return { kind: "loses-position", story: `${story} The relay resumed from a later position.`, steps: [] };
 }
 
-function skipped({ history, event, claim, received, publishes, sequel }: Case): Reading {
+function skipped({ history, event, claim, received, publishes, sequel, streaming }: Case): Reading {
   if (claim || received) return undefined;
   const own = history.transactions[history.events[event]?.transaction ?? -1];
   const overtaker = history.transactions.find(
     ({ began, ended = 0, outcome }) =>
       own && outcome === "committed" && began > own.began && ended < (own.commitSent ?? 0),
   );
-  if (overtaker) {
+  // A replication stream is in commit order.
+  if (overtaker && !streaming) {
     const other = labelOf(history, overtaker.events[0] ?? -1);
     return {
       kind: "skips-late-commit",

@@ -35,11 +35,17 @@ export function staleRepeats(history: History, sink: Sink): number {
   return streams.flatMap((sends) => [...overtaken(sends)]).filter(({ repeat }) => repeat).length;
 }
 
-function reading(history: History, late: Step | undefined, early: Step | undefined, retried: boolean): [Kind, string] {
+function reading(
+  history: History,
+  late: Step | undefined,
+  early: Step | undefined,
+  retried: boolean,
+  holder: Step | undefined,
+): [Kind, string] {
   const fault = mainFaults(history).findLast(([, { at }]) => at < (early?.sent ?? 0))?.[1];
   const after = fault ? ` after ${faultClause(history, fault)}` : "";
-  const [slow, fast] = [late, early].map((step) => actorTitle(history, step?.actor ?? "relay"));
-  if (slow !== fast && !retried) {
+  const [slow, fast] = [holder ?? late, early].map((step) => actorTitle(history, step?.actor ?? "relay"));
+  if (slow !== fast && (holder || !retried)) {
     const story = `${capitalised(fast ?? "")} published the newer one while ${slow} had the older${after}.`;
     return [fault?.action.do === "freeze" ? "stale-leader" : "splits-aggregate", story];
   }
@@ -60,6 +66,10 @@ function reading(history: History, late: Step | undefined, early: Step | undefin
 
 function checkSink(history: History, sink: Sink): Evidence[] {
   const publishes = publishesByEvent(history, sink.name);
+  const claims = groupBy(
+    history.steps.flatMap((step) => step.claimed.map((event) => ({ event, step }))),
+    ({ event }) => event,
+  );
   const attempt = (event: EventRef): number =>
     publishes[event]?.find((index) => isAttempt(history.steps[index] as Step, event)) ?? -1;
   const evidence = (
@@ -103,7 +113,16 @@ function checkSink(history: History, sink: Sink): Evidence[] {
         return [evidence(event, by, undefined, "committed-out-of-order", message)];
       }
       const retried = attempt(event) !== publishes[event]?.[0];
-      const [kind, story] = reading(history, history.steps[attempt(event)], history.steps[attempt(by)], retried);
+      const early = history.steps[attempt(by)];
+      // Another relay may have had the older event then, even if it never got to publish it.
+      const holder = claims.get(event)?.findLast(({ step }) => step.offered < (early?.sent ?? 0))?.step;
+      const [kind, story] = reading(
+        history,
+        history.steps[attempt(event)],
+        early,
+        retried,
+        holder?.actor === early?.actor ? undefined : holder,
+      );
       return [evidence(event, by, kind, kind, `${label(event)} arrived after ${label(by)}${where}. ${story}`)];
     });
   });

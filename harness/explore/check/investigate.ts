@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { remedyFor } from "../../model/remedies.js";
 import type { Finding, Violation } from "../../model/results.js";
 import { type Attempt, repeatOf, wasOnlySlow, withdrawn, withLongerDeadline, withTiming } from "../../run/attempt.js";
@@ -51,19 +52,32 @@ export async function investigate(
   };
   if (!silent) await shrink(repeatOf(first).plan, stillShows, affordable(SHRINK_RUNS, runMs));
 
+  const rateOf = async (done: Attempt): Promise<Finding["replays"]> => {
+    if (silent) return { tried: 1, reproduced: 1 };
+    const rate = { tried: 0, reproduced: 0 };
+    for (; rate.tried < affordable(REPLAYS, runMs); rate.tried++) {
+      const { violations } = await quickly(repeatOf(done));
+      if (violations.some(({ guarantee }) => id.startsWith(`${guarantee}/`))) rate.reproduced += 1;
+    }
+    return rate;
+  };
+  let best = { done: smallest, rate: await rateOf(smallest) };
+  // Shrinking can leave a race where there was none, and a run that always fails is worth more than a small one.
+  if (best.rate.reproduced < best.rate.tried && smallest !== first) {
+    const rate = await rateOf(first);
+    if (rate.reproduced > best.rate.reproduced) best = { done: first, rate };
+  }
+
   const shown = await confirm(
     triage,
     id,
-    smallest,
+    best.done,
     ranked.slice(0, SECOND_CHANCES).map(({ done }) => done),
   );
   if (typeof shown === "string") return shown;
   const violation = violationIn(shown, id) as Violation;
-  const replays = silent ? { tried: 1, reproduced: 1 } : { tried: affordable(REPLAYS, runMs), reproduced: 0 };
-  for (let left = silent ? 0 : replays.tried; left > 0; left--) {
-    const { violations } = await quickly(repeatOf(shown));
-    if (violations.some(({ guarantee }) => guarantee === violation.guarantee)) replays.reproduced += 1;
-  }
+  const same = isDeepStrictEqual(repeatOf(shown).plan, repeatOf(best.done).plan);
+  const replays = same ? best.rate : await rateOf(shown);
   const run = `finding/${id}`;
   // The finding's own violation comes first, for whoever reads only one.
   const violations = [violation, ...shown.violations.filter((other) => other !== violation && !other.needsConfirming)];
