@@ -111,7 +111,9 @@ export async function prepareCheck(
     for (const [index, done] of first.entries())
       triage.record({ name: index === 0 ? "baseline" : "baseline/backlog", exposes: [], actions: [] }, done);
     const battery = new Battery(context, triage, { runs, endMs, shard, parts, bail, chain, saved }, stack.workers);
-    await battery.run(listener);
+    // A relay that never stops publishing would show just that in every run, and take long over it.
+    const restless = first.every(({ history }) => history.drain?.outcome === "restless");
+    if (!restless) await battery.run(listener);
     const { findings, unconfirmed, slow } = await findingsOf(triage, context, listener);
 
     const rows = logbook.runs;
@@ -124,6 +126,7 @@ export async function prepareCheck(
     const skipped = PARTS.filter((part) => !parts.includes(part));
     const doubts = [
       ...triage.spoiled,
+      ...(restless ? ["no fault was tried, since the relay never stops publishing even with none"] : []),
       ...unconfirmed
         .filter((id) => id.startsWith("no-loss") && !slow.includes(id))
         .map((id) => `a loss (${id}) was seen, and did not come back`),
@@ -140,6 +143,7 @@ export async function prepareCheck(
       kinds: kindStates(context, rows, findings, endurance),
       measurements: endurance.measurements.sort((a, b) => a.name.localeCompare(b.name)),
       leftOut: [
+        ...(restless ? ["every fault, since the relay never stops publishing even with none"] : []),
         ...skipped.map((part) => `the ${part} (--only)`),
         ...(unmade.length > 0
           ? [`${plural(unmade.length, "run")} (${bail && findings.length > 0 ? "--bail" : "--for"})`]
