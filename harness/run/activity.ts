@@ -21,11 +21,19 @@ export class Activity {
   errors = 0;
   readonly checkpointed = new Set<EventRef>();
   private readonly acked = new Map<string, Set<EventRef>>();
+  /** Acked events that no write has named since. */
+  private readonly unnamed = new Set<EventRef>();
+  private marksByName = false;
 
   constructor(private readonly history: History) {}
 
   isAcked(event: EventRef): boolean {
     return this.history.sinks.every(({ name }) => this.acked.get(name)?.has(event));
+  }
+
+  /** The relay's marks name their events, and some that were acked have not been named yet. */
+  get partlyMarked(): boolean {
+    return this.marksByName && this.unnamed.size > 0;
   }
 
   isConsumer(actor: string): boolean {
@@ -43,6 +51,8 @@ export class Activity {
     if (state === "answered" && step.outcome === "error") this.errors += 1;
     if (ended && !ended.working) this.idlePolls += 1;
     if (ended?.wrote && step.ends === "commit") this.markedSinceAck = true;
+    for (const event of step.wrote ? [...step.events, ...step.claimed] : [])
+      if (this.unnamed.delete(event)) this.marksByName = true;
     if (step.operation === "checkpoint" && state === "done")
       for (const event of step.events) this.checkpointed.add(event);
     if (step.operation !== "publish" && step.operation !== "broker-commit") return;
@@ -61,6 +71,7 @@ export class Activity {
       this.acked.set(sink, acked);
       for (const event of accepted) acked.add(event);
     }
+    for (const event of accepted) this.unnamed.add(event);
     if (accepted.length > 0) this.markedSinceAck = false;
   }
 }

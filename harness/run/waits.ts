@@ -85,7 +85,7 @@ export class Waits {
     const settled = (): boolean => allAcked() && this.isQuiet(began);
     await this.recover(() => settled() && (marked() || !untilMarked));
     // A relay that has had all this time and recorded nothing will not: repeating those events is resending the table.
-    const recorded = marked() || (untilMarked && !activity.streaming);
+    const recorded = (marked() && (untilMarked || !activity.partlyMarked)) || (untilMarked && !activity.streaming);
     // After a fault, an event may be acked and still wait under a lease while the relay marks others.
     if (settled() && recorded && history.faults.length === 0) history.marked.push(this.setting.recorder.now());
     await this.parkRelays();
