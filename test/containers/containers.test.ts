@@ -1,9 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { applied, kill, runUntil, stage } from "../../harness/index.js";
 import { startContainer } from "../../harness/relay/container.js";
 import { diagnose } from "../../harness/services/providers/doctor.js";
 import { processTable } from "../../harness/system/process-table.js";
@@ -63,6 +64,37 @@ describe("a relay in a container", () => {
     }
     await Promise.all([tree.kill(), once(socket, "close")]);
     expect(await tree.exited).toEqual({ code: null, signal: "SIGKILL" });
+    expect(leftovers()).toEqual([]);
+  });
+
+  test("is run by `relay.image`, where a kill at a point ends the container", () => {
+    cpSync(process.execPath, join(folder, "node"));
+    cpSync("dist/fixtures", join(folder, "fixtures"), { recursive: true });
+    writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
+    const scenario = {
+      name: "in-a-container",
+      claim: "A kill after the second of three publishes repeats those two.",
+      config: {
+        name: "polling",
+        setup: { sql: [resolve("fixtures/relays/polling/schema.sql")] },
+        stage: {
+          sql: "INSERT INTO outbox (topic, key, payload) VALUES ('orders', ${event.aggregate}, ${event.payload})",
+        },
+        relay: {
+          image: "crashtest-base",
+          command: ["${config.dir}/node", "${config.dir}/fixtures/relays/polling/relay.js"],
+          env: { DATABASE_URL: "${postgres.url}", AMQP_URL: "${rabbitmq.url}" },
+          ready: { log: "ready" },
+        },
+        sinks: [{ rabbitmq: { exchange: "orders" } }],
+      },
+      actions: [stage({ events: 3 }), runUntil("a", applied({ publish: 2 })), kill("a")],
+    };
+    writeFileSync(join(folder, "scenario.mjs"), `export default ${JSON.stringify(scenario)}`);
+    const command = ["dist/harness/cli/main.js", "run", join(folder, "scenario.mjs"), "--out", join(folder, "out")];
+    execFileSync(process.execPath, command, { stdio: "inherit" });
+    const { runs } = JSON.parse(readFileSync(join(folder, "out/results.json"), "utf8"));
+    expect(runs).toMatchObject([{ verdict: "pass", sinks: { rabbitmq: { sends: 5, distinct: 3 } } }]);
     expect(leftovers()).toEqual([]);
   });
 
