@@ -2,6 +2,9 @@ import type { Passage } from "../gate/link.js";
 import type { EventRef, History, Step } from "../model/history.js";
 import { doesWork } from "../model/reading.js";
 
+/** How long a relay that marks in the background may take to get round to it. */
+const LATE_MARK_MS = 2000;
+
 /**
  * What the gates have seen so far, kept up to date step by step. It decides when a wait is over, never a verdict. Times
  * are those of `performance.now`.
@@ -21,9 +24,6 @@ export class Activity {
   errors = 0;
   readonly checkpointed = new Set<EventRef>();
   private readonly acked = new Map<string, Set<EventRef>>();
-  /** Acked events that no write has named since. */
-  private readonly unnamed = new Set<EventRef>();
-  private marksByName = false;
 
   constructor(private readonly history: History) {}
 
@@ -31,9 +31,9 @@ export class Activity {
     return this.history.sinks.every(({ name }) => this.acked.get(name)?.has(event));
   }
 
-  /** The relay's marks name their events, and some that were acked have not been named yet. */
-  get partlyMarked(): boolean {
-    return this.marksByName && this.unnamed.size > 0;
+  /** A write after the last ack may be a heartbeat, or the mark of earlier events, with the last ones' still to come. */
+  hasMarkedAll(nowMs: number): boolean {
+    return this.markedSinceAck && nowMs - this.lastPublishMs >= LATE_MARK_MS;
   }
 
   isConsumer(actor: string): boolean {
@@ -51,8 +51,6 @@ export class Activity {
     if (state === "answered" && step.outcome === "error") this.errors += 1;
     if (ended && !ended.working) this.idlePolls += 1;
     if (ended?.wrote && step.ends === "commit") this.markedSinceAck = true;
-    for (const event of step.wrote ? [...step.events, ...step.claimed] : [])
-      if (this.unnamed.delete(event)) this.marksByName = true;
     if (step.operation === "checkpoint" && state === "done")
       for (const event of step.events) this.checkpointed.add(event);
     if (step.operation !== "publish" && step.operation !== "broker-commit") return;
@@ -71,7 +69,6 @@ export class Activity {
       this.acked.set(sink, acked);
       for (const event of accepted) acked.add(event);
     }
-    for (const event of accepted) this.unnamed.add(event);
     if (accepted.length > 0) this.markedSinceAck = false;
   }
 }

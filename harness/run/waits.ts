@@ -83,9 +83,10 @@ export class Waits {
     const began = performance.now();
     const [allAcked, marked] = [this.stager.allOwed((event) => activity.isAcked(event)), this.allMarked()];
     const settled = (): boolean => allAcked() && this.isQuiet(began);
-    await this.recover(() => settled() && (marked() || !untilMarked));
+    const certain = (): boolean => (activity.streaming ? marked() : activity.hasMarkedAll(performance.now()));
+    await this.recover(() => settled() && (certain() || !untilMarked));
     // A relay that has had all this time and recorded nothing will not: repeating those events is resending the table.
-    const recorded = (marked() && (untilMarked || !activity.partlyMarked)) || (untilMarked && !activity.streaming);
+    const recorded = certain() || (untilMarked && !activity.streaming);
     // After a fault, an event may be acked and still wait under a lease while the relay marks others.
     if (settled() && recorded && history.faults.length === 0) history.marked.push(this.setting.recorder.now());
     await this.parkRelays();

@@ -2,16 +2,15 @@ import { expect, test } from "vitest";
 import { Activity } from "../../harness/run/activity.js";
 import { Story } from "./checkers/story.js";
 
-function partlyMarked(...marks: number[][]): boolean {
+test("a write just after the last ack is not yet taken for a mark of every event", () => {
   const story = new Story().stage(1, 2).publish([0, 1]);
-  for (const claimed of marks) story.query("UPDATE", { wrote: true, claimed });
   const activity = new Activity(story.history);
   for (const step of story.history.steps) activity.moved(step, "done");
-  return activity.partlyMarked;
-}
+  const acked = activity.lastPublishMs;
+  expect(activity.hasMarkedAll(acked + 5000)).toBe(false);
 
-test("a mark that names some of the acked events is not taken for a mark of them all", () => {
-  expect(partlyMarked([0])).toBe(true);
-  expect(partlyMarked([0], [1])).toBe(false);
-  expect(partlyMarked([])).toBe(false);
+  story.query("UPDATE", { wrote: true, ends: "commit" });
+  activity.moved(story.history.steps.at(-1), "answered", { working: true, wrote: true });
+  expect(activity.hasMarkedAll(acked + 300)).toBe(false);
+  expect(activity.hasMarkedAll(acked + 5000)).toBe(true);
 });

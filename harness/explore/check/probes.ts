@@ -87,7 +87,7 @@ function writerProbes(context: Context): Trial[] {
 }
 
 function idleProbes({ profile, subject: { config } }: Context): Trial[] {
-  const settled = [workload(), act.settle()];
+  const settled = [workload(), act.settle({ marked: profile.marks })];
   const one = act.stage({ events: [1] });
   const watch = act.runFor(Math.max(LINGER_MS, 1.5 * (config.timers.leaseMs ?? 0), reactionMs(profile)));
   const retained = profile.streaming
