@@ -41,7 +41,9 @@ export class Trails {
       if (!relays.has(step.actor) || step.sent === undefined) continue;
       if (step.operation === "checkpoint") for (const event of step.events) this.checkpoints.set(event, step);
       if (step.operation === "publish") lastPublish.set(step.actor, step);
-      if (step.claimed.length > 0) {
+      // A mark may return the rows that it changed, which is no new claim.
+      const marking = step.wrote && lastPublish.get(step.actor)?.events.some((event) => step.claimed.includes(event));
+      if (step.claimed.length > 0 && !marking) {
         unwritten.set(step.actor, step.claimed);
         lastPublish.delete(step.actor);
         for (const event of step.claimed) this.claims.set(event, step);

@@ -133,7 +133,7 @@ export async function prepareCheck(
       ...rows
         .filter(({ scenario, verdict }) => scenario.startsWith("saved/") && verdict === "inconclusive")
         .map(({ scenario, reason }) => `${scenario}: ${reason}`),
-      ...(unmade.some(({ name }) => name.startsWith("probe/")) ? ["there was no time for every probe"] : []),
+      ...(unmade.some(({ name }) => name.startsWith("probe/")) ? ["not every probe was made"] : []),
     ];
     const complete = !shard && unmade.length + skipped.length + doubts.length === 0;
     const status = await applyAccepted(findings, accepted, complete, options);
