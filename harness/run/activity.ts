@@ -12,6 +12,8 @@ const LATE_MARK_MS = 2000;
 export class Activity {
   /** Publishes, leaving out those of a poison event, which never end. */
   publishes = 0;
+  /** The most publishes that any one event has had. */
+  mostPublishes = 0;
   lastPublishMs = 0;
   lastWorkMs = 0;
   lastConsumerMs = 0;
@@ -23,6 +25,7 @@ export class Activity {
   /** Requests that a service answered with an error. */
   errors = 0;
   readonly checkpointed = new Set<EventRef>();
+  private readonly publishesOf: number[] = [];
   private readonly acked = new Map<string, Set<EventRef>>();
 
   constructor(private readonly history: History) {}
@@ -55,10 +58,19 @@ export class Activity {
       for (const event of step.events) this.checkpointed.add(event);
     if (step.operation !== "publish" && step.operation !== "broker-commit") return;
     if (step.events.length > 0 && !step.events.some((event) => this.history.events[event]?.poison)) {
-      if (state === "offered") this.publishes += 1;
+      if (state === "offered") this.count(step);
       [this.lastPublishMs, this.idlePolls] = [now, 0];
     }
     if (state === "done" && step.acks !== "transaction") this.ack(step);
+  }
+
+  private count({ events }: Step): void {
+    this.publishes += 1;
+    for (const event of events) {
+      const count = (this.publishesOf[event] ?? 0) + 1;
+      this.publishesOf[event] = count;
+      this.mostPublishes = Math.max(this.mostPublishes, count);
+    }
   }
 
   private ack({ sinks = [], events, outcome, refused }: Step): void {

@@ -8,7 +8,7 @@ import type { Waits } from "./waits.js";
 
 /** The sinks are read as soon as the gates have seen every ack, and at this interval in any case. */
 const READ_MS = 250;
-/** With nothing missing and no fault, this many further rounds of publishes show that they will not stop. */
+/** With nothing missing and no fault, this many further publishes of one event show that they will not stop. */
 const RESTLESS_ROUNDS = 20;
 const FIRST_EVENTS = 3;
 /** The first run waits this long for a relay that records its position on a timer, to learn that step. */
@@ -130,11 +130,10 @@ export class Drainer {
   private async awaitQuiet(): Promise<"settled" | "restless"> {
     const { traffic, recorder, plan } = this.setting;
     const { activity, history } = recorder;
-    const rounds = RESTLESS_ROUNDS * (1 + history.faults.length);
-    const endless = activity.publishes + rounds * history.events.length * history.sinks.length;
+    const endless = activity.mostPublishes + RESTLESS_ROUNDS * (1 + history.faults.length) * history.sinks.length;
     const quiet = (): boolean => this.waits.isQuiet(0);
     const allowedMs = 2 * this.waits.allowanceMs(history.events.length) + 3 * plan.timing.quietMs;
-    await traffic.until(() => quiet() || activity.publishes > endless, allowedMs);
+    await traffic.until(() => quiet() || activity.mostPublishes > endless, allowedMs);
     const publishing = performance.now() - activity.lastPublishMs < plan.timing.recoveryMs;
     return !quiet() && publishing ? "restless" : "settled";
   }

@@ -112,7 +112,7 @@ export async function prepareCheck(
       triage.record({ name: index === 0 ? "baseline" : "baseline/backlog", exposes: [], actions: [] }, done);
     const battery = new Battery(context, triage, { runs, endMs, shard, parts, bail, chain, saved }, stack.workers);
     // A relay that never stops publishing would show just that in every run, and take long over it.
-    const restless = first.every(({ history }) => history.drain?.outcome === "restless");
+    const restless = first.some(({ history }) => history.drain?.outcome === "restless");
     if (!restless) await battery.run(listener);
     const { findings, unconfirmed, slow } = await findingsOf(triage, context, listener);
 
