@@ -174,6 +174,7 @@ export class Actor {
     if (life !== this.life) return;
     [this.readiness, this.readyMs] = [undefined, undefined];
     this.exits += 1;
+    this.startedMs = performance.now();
     this.setting.recorder.incident({ actor: this.name, what: "exited", detail: describeExit(exit) });
     // A standby may well exit until the active copy has gone.
     const standby = this.role === "relay" && this.name !== "a";

@@ -55,6 +55,21 @@ export class Cast {
     return actor.ready || !actor.running || actor.frozen || late || actor.exits - exitsBefore >= CRASH_LOOP;
   }
 
+  /**
+   * Makes a clock for a deadline: since when the actors have all been ready, which is now while one is starting. One that
+   * goes into a crash loop from here on no longer holds the deadline back.
+   */
+  readyClock(): () => number {
+    const began = performance.now();
+    const before = new Map(this.all.map((actor) => [actor, actor.exits]));
+    const since = (actor: Actor): number => {
+      const exits = before.get(actor) ?? 0;
+      if (actor.exits - exits >= CRASH_LOOP) return 0;
+      return this.isUp(actor, exits) ? (actor.readyMs ?? 0) : performance.now();
+    };
+    return () => Math.max(began, ...this.all.map(since));
+  }
+
   /** Lets only this actor run, until it is ready and between two transactions. */
   async bringUp(actor: Actor): Promise<void> {
     const { scheduler, plan } = this.setting;

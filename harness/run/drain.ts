@@ -70,10 +70,10 @@ export class Drainer {
     // The usual deadline starts once a silenced connection has been given up at both ends, or has had its own.
     const began = performance.now();
     await this.readUntil(() => delivered() || !this.faults.anySilenced, plan.timing.silenceMs);
-    const [since, backlog] = [performance.now(), missing().length];
+    const [readySince, backlog] = [this.cast.readyClock(), missing().length];
     // A long backlog has more time only while the relays are at it.
     const pauseMs = waits.allowanceMs(Math.min(backlog, FIRST_EVENTS), false);
-    const paused = (): boolean => performance.now() - Math.max(since, recorder.activity.lastPublishMs) > pauseMs;
+    const paused = (): boolean => performance.now() - Math.max(readySince(), recorder.activity.lastPublishMs) > pauseMs;
     const allowedMs = waits.allowanceMs(backlog, false);
     await this.readUntil(() => delivered() || paused(), allowedMs);
     await this.read();
@@ -99,8 +99,10 @@ export class Drainer {
     const { activity, history } = recorder;
     const allAcked = this.stager.allOwed((event) => activity.isAcked(event));
     let [end, lastRead, arrived] = [performance.now() + allowedMs, activity.publishes, sinks.arrivals];
+    // A relay may exit over a fault only now, and its new start is no part of its time.
+    const readySince = this.cast.readyClock();
     while (!done()) {
-      const late = performance.now() >= end || this.isHopeless();
+      const late = performance.now() >= Math.max(end, readySince() + allowedMs) || this.isHopeless();
       const news = (): boolean => allAcked() && activity.publishes !== lastRead;
       if (!late) await traffic.until(() => news() || done(), allAcked() ? READ_MS / 10 : READ_MS);
       lastRead = activity.publishes;

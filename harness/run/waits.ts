@@ -74,7 +74,8 @@ export class Waits {
       performance.now() - Math.max(began, recorder.activity.lastWorkMs, this.upSince()) >= quietMs &&
       !this.cast.relays.some((relay) => relay.offers().some(({ request }) => request.operation !== "query"));
     const longestMs = Math.min(10 * quietMs + 500, quietMs + plan.timing.recoveryMs);
-    const over = (): boolean => performance.now() - Math.max(began, this.upSince()) > longestMs;
+    const readySince = this.cast.readyClock();
+    const over = (): boolean => performance.now() - readySince() > longestMs;
     return scheduler.run(() => (quiet() || over()) && !this.follower?.following);
   }
 
@@ -147,9 +148,9 @@ export class Waits {
   }
 
   private deadline(): () => boolean {
-    const began = performance.now();
+    const readySince = this.cast.readyClock();
     const { history } = this.setting.recorder;
-    return () => performance.now() - Math.max(began, this.upSince()) > this.allowanceMs(history.events.length);
+    return () => performance.now() - readySince() > this.allowanceMs(history.events.length);
   }
 
   private isAtWork(relay: Actor): boolean {

@@ -116,6 +116,20 @@ describe("a relay's process", () => {
     expect(JSON.stringify(history.output).length).toBeLessThan(250_000);
   });
 
+  test("that exits over a fault has its whole deadline once it is back", async () => {
+    // The first life ends a moment after its link is cut, and the second is slower to start than the deadline is long.
+    const script = `if [ -e "$1/ran" ]; then sleep 2; exec node "$0"; fi; touch "$1/ran"
+      RETRY_MS=60000 RETRY_MAX_MS=60000 node "$0" 2>&1 | while read -r line; do echo "$line"; [ "$line" = ready ] || kill -9 $$; done`;
+    const subject = await polling(
+      {},
+      { command: ["sh", "-c", script, RELAY, "${instance.dir}"], ready: { log: "ready" } },
+    );
+    const actions = [stage({ events: 3 }), runUntil("a", applied({ publish: 1 })), { do: "cut", actor: "a" }];
+    const { violations, history } = await run(subject, { actions, timing: { recoveryMs: 1000 } });
+    expect(history.incidents.filter(({ what }) => what === "exited")).toHaveLength(1);
+    expect(violations).toEqual([]);
+  });
+
   test("that crashes in a loop ends in a verdict", async () => {
     const command = ["sh", "-c", '[ -e "$1/ran" ] && exit 7; touch "$1/ran"; exec node "$0"', RELAY, "${instance.dir}"];
     const { violations } = await run(await polling({}, { command }), {
