@@ -3,6 +3,7 @@ import { groupBy } from "../model/reading.js";
 import type { Finding, KindState, Results, RunResult } from "../model/results.js";
 import { applyAccepted, type BaselineOptions, readAccepted } from "./check/accepted.js";
 import { NOT_RUN } from "./check/kind-states.js";
+import { findingId } from "./check/triage.js";
 import { checkVerdict } from "./check/verdict.js";
 import { guaranteesOver } from "./logbook.js";
 
@@ -77,7 +78,7 @@ export async function merge(
     const owner = chosen.find(({ run }) => run.scenario === same[0]?.run)?.shard.results;
     const finding = same.find((one) => owner?.findings.includes(one)) ?? (same[0] as Finding);
     const shows = ({ violations, scenario }: RunResult): boolean =>
-      scenario !== finding.run && violations.some(({ guarantee, cause }) => `${guarantee}/${cause}` === finding.id);
+      scenario !== finding.run && violations.some((violation) => findingId(violation) === finding.id);
     return { ...finding, seen: runs.filter(shows).length };
   });
   const sum = (key: "points" | "tried"): number =>

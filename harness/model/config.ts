@@ -179,6 +179,11 @@ export interface Subject {
   file?: string | undefined;
 }
 
+/** Whether events are staged by a request to the relay itself. */
+export function stagesInRelay({ stage }: Config): boolean {
+  return stage.http !== undefined && stage.command === undefined;
+}
+
 export function brokerOf(sink: SinkConfig): Broker {
   return sink.kafka ? "kafka" : "rabbitmq";
 }

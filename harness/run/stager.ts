@@ -1,3 +1,4 @@
+import { stagesInRelay } from "../model/config.js";
 import type { EventRef } from "../model/history.js";
 import { aggregatesOf, type StageAction } from "../model/plan.js";
 import { owedEvents } from "../model/reading.js";
@@ -39,8 +40,7 @@ export class Stager {
 
   /** The process under test does the staging itself. */
   get inRelay(): boolean {
-    const { http, command } = this.setting.subject.config.stage;
-    return http !== undefined && command === undefined;
+    return stagesInRelay(this.setting.subject.config);
   }
 
   /** How long staging may spend on starting an application that is started only when it is asked. */

@@ -1,10 +1,10 @@
-import type { Config } from "../../model/config.js";
+import { type Config, stagesInRelay } from "../../model/config.js";
 import { KIND_NAMES, type Kind } from "../../model/kinds.js";
 import { readsStdin } from "../../model/placeholders.js";
 import type { Finding, KindState, Measurement, RunResult } from "../../model/results.js";
 import { plural, SERVICE_NAMES, seconds } from "../../model/wording.js";
 import type { Attempt } from "../../run/attempt.js";
-import { brokersRead, RETAINED_WAL, stagesInRelay } from "./probes.js";
+import { brokersRead, RETAINED_WAL } from "./probes.js";
 import type { Context, Trial } from "./trial.js";
 
 /** What the long probes saw. Kinds that hang on a relay's own timers are reported as what was survived. */

@@ -1,5 +1,5 @@
 import * as act from "../../model/builders.js";
-import { type Broker, brokerOf, type Config } from "../../model/config.js";
+import { type Broker, brokerOf, type Config, stagesInRelay } from "../../model/config.js";
 import type { Kind } from "../../model/kinds.js";
 import { stagesPayload } from "../../model/placeholders.js";
 import { type Action, NETWORK_EFFECTS } from "../../model/plan.js";
@@ -23,7 +23,6 @@ export function probe(name: string, exposes: Kind[], actions: Action[], more: Pa
 }
 
 export const brokersRead = ({ sinks }: Config): Broker[] => [...new Set(sinks.map(brokerOf))];
-export const stagesInRelay = ({ stage }: Config): boolean => stage.http !== undefined && stage.command === undefined;
 const workload = (): Action => act.stage({ events: WORKLOAD });
 
 /** Runs for `ms`, ageing the rows as it goes. */
