@@ -23,7 +23,7 @@ export function secretsOf(part: Config | unknown, name = ""): string[] {
   ].filter((value) => value.length >= SHORTEST && !value.includes("${") && !/^(true|false|null|none)$/i.test(value));
 }
 
-/** Makes a function that hides `secrets`, and any password in a URL or in SQL. */
+/** Makes a function that hides `secrets`, and any password in a URL or in SQL, also where "…" has cut one short. */
 export function redactor(secrets: string[]): (text: string) => string {
   const spellings = secrets.flatMap((secret) => [
     secret,
@@ -31,11 +31,27 @@ export function redactor(secrets: string[]): (text: string) => string {
     JSON.stringify(secret).slice(1, -1),
   ]);
   const longestFirst = [...new Set(spellings)].sort((a, b) => b.length - a.length);
+  const hideStart = (part: string): string => {
+    // A cut in the middle of a character leaves a replacement for it.
+    const kept = part.replace(/\uFFFD$/, "");
+    const length = Math.max(0, ...longestFirst.map((secret) => overlap(kept, secret)));
+    return length > 0 ? kept.slice(0, -length) + HIDDEN : part;
+  };
   return (text) =>
     longestFirst
       .reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text)
-      .replace(/(:\/\/[^\s:/@]{0,100}:)[^\s@/]{1,200}@/g, `$1${HIDDEN}@`)
-      .replace(/\b(password\s+)'[^']*'/gi, `$1'${HIDDEN}'`);
+      .split("…")
+      .map((part, index, parts) => (index < parts.length - 1 ? hideStart(part) : part))
+      .join("…")
+      .replace(/(:\/\/[^\s:/@]{0,100}:)[^\s@/…]{1,200}(?=[@…])/g, `$1${HIDDEN}`)
+      .replace(/\b(password\s+')[^'…]*(?=['…])/gi, `$1${HIDDEN}`);
+}
+
+/** How much of the start of `secret` stands at the end of `text`. */
+function overlap(text: string, secret: string): number {
+  let length = Math.min(text.length, secret.length);
+  while (length > 0 && !text.endsWith(secret.slice(0, length))) length--;
+  return length;
 }
 
 /** Rewrites, in place, every text in a history that a process or a service had a hand in. */
@@ -52,7 +68,10 @@ export function redactHistory(history: History, redact: (text: string) => string
   for (const transaction of history.transactions) transaction.error &&= redact(transaction.error);
   for (const { sends, unrecognised } of history.sinks) {
     if (unrecognised) unrecognised.sample = redact(unrecognised.sample);
-    for (const send of sends) send.altered &&= redact(send.altered);
+    for (const send of sends) {
+      send.altered &&= redact(send.altered);
+      send.messageId &&= redact(send.messageId);
+    }
   }
   for (const incident of history.incidents) incident.detail &&= redact(incident.detail);
   for (const observation of history.observations) {

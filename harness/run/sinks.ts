@@ -4,6 +4,7 @@ import { messageOf } from "../model/errors.js";
 import { EventFinder, holdsAnyEvent } from "../model/event-ids.js";
 import type { EventRef, History, Sink } from "../model/history.js";
 import { alteration, isObject, parseJson } from "../model/payload.js";
+import { shorten } from "../model/wording.js";
 import type { Found } from "../services/broker.js";
 
 function partsOf({ key, headers, body }: RawMessage, extra = ""): Buffer[] {
@@ -67,7 +68,7 @@ export class Sinks implements Recogniser {
       // A shared topic also holds the events of other runs.
       if (holdsAnyEvent(...parts)) return;
       const sample = `key ${message.key && excerpt(message.key)}, headers ${JSON.stringify(message.headers)}, body ${excerpt(message.body)}`;
-      record.unrecognised ??= { count: 0, sample: sample.slice(0, 1000) };
+      record.unrecognised ??= { count: 0, sample: shorten(sample, 1000) };
       record.unrecognised.count += 1;
       return;
     }

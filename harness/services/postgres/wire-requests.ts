@@ -33,7 +33,7 @@ function parametersOf(reader: Reader): string {
   const shown = Array.from({ length: Math.min(reader.uint16(), 8) }, (_, index) => {
     const length = reader.int32();
     if (length < 0) return `$${index + 1} = NULL`;
-    const value = reader.take(length).subarray(0, 80);
+    const value = reader.take(length).subarray(0, 250);
     const text = value.some((byte) => byte < 9) ? `\\x${value.toString("hex", 0, 20)}` : value.toString();
     return `$${index + 1} = ${shorten(text, 60)}`;
   });

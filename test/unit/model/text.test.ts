@@ -5,6 +5,7 @@ import { alteration, payloadOf } from "../../../harness/model/payload.js";
 import { redactHistory, redactor, secretsOf } from "../../../harness/model/secrets.js";
 import { OutputLog } from "../../../harness/run/output-log.js";
 import { isCommit, normalise } from "../../../harness/services/postgres/statement.js";
+import { outputTail } from "../../../harness/system/tail.js";
 import { Story } from "../checkers/story.js";
 
 const id = eventId(1, 0, "agg-1 v1");
@@ -90,16 +91,31 @@ describe("secrets", () => {
     expect(redact("amqp://me:unknown@host PASSWORD 'unknown'")).toBe("amqp://me:***@host PASSWORD '***'");
   });
 
+  test("are hidden where a text was cut in the middle of one", () => {
+    const redact = redactor(["hunter2é2"]);
+    const cut = Buffer.from("it is hunter2é2").toString("utf8", 0, 14);
+    expect(redact(`it is hunt… LIMIT 5, ${cut}…`)).toBe("it is ***… LIMIT 5, it is ***…");
+    expect(redact("amqp://me:unkn… PASSWORD 'unkn…")).toBe("amqp://me:***… PASSWORD '***…");
+    expect(redact("it is a hunt")).toBe("it is a hunt");
+  });
+
+  test("are not cut in two at the start of a process's last output", () => {
+    const tail = outputTail();
+    tail.add(`hunter2hunter2 ${"x ".repeat(4092)}`);
+    expect(tail.text().trim()).toBe("x ".repeat(4092).trim());
+  });
+
   test("are taken out of a history", () => {
     const text = "it is hunter2";
     const { history } = new Story()
       .stage(1)
       .publish([0], { statement: text, detail: text, reply: text, altered: text });
+    history.sinks[0].sends[0].messageId = text;
     Object.assign(history, { doubts: [text], spoiled: text, output: [{ at: 1, actor: "a", text }] });
     history.transactions[0].error = text;
     history.sinks[0].unrecognised = { count: 1, sample: text };
     redactHistory(history, redactor(["hunter2"]));
-    expect(JSON.stringify(history).match(/it is [^"]*/g)).toEqual(Array(9).fill("it is ***"));
+    expect(JSON.stringify(history).match(/it is [^"]*/g)).toEqual(Array(10).fill("it is ***"));
   });
 });
 
