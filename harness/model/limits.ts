@@ -4,7 +4,7 @@ export const LIMITS = {
   events: 1_000_000,
   /** Copies of a relay in one run. */
   instances: 8,
-  /** One protocol message, or one decompressed batch, at the gate. */
+  /** One protocol message at the gate, also once decompressed. */
   messageBytes: 64 * 2 ** 20,
   /** Open connections through one gate. */
   connections: 500,

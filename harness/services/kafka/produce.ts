@@ -1,7 +1,8 @@
-import { excerpt, type Recogniser, type Reply, type Request } from "../../gate/wire.js";
+import { excerpt, type Recogniser, type Reply, type Request, WireError } from "../../gate/wire.js";
 import type { EventRef } from "../../model/history.js";
+import { LIMITS } from "../../model/limits.js";
 import type { KafkaReader } from "./reader.js";
-import { CRC_OFFSET, readBatches } from "./records.js";
+import { type Batch, CRC_OFFSET, readBatches } from "./records.js";
 
 const ERRORS: Record<number, string> = {
   2: "CORRUPT_MESSAGE",
@@ -38,13 +39,19 @@ export function readProduce(reader: KafkaReader, version: number, topics: Topics
   const transaction = version >= 3 ? reader.string() : null;
   const acks = reader.int16();
   reader.skip(4);
+  let room: number = LIMITS.messageBytes;
+  const messagesOf = ({ bytes, messages }: Batch): Batch["messages"] => {
+    room -= bytes;
+    if (room < 0) throw new WireError(`a request decompresses past the limit of ${LIMITS.messageBytes} bytes`);
+    return messages;
+  };
   const parts = reader
     .structures(() => {
       const topic = topicIn(reader);
       const sinks = topics.sinksOf(topic);
       return reader.structures(() => {
         const [partition, records] = [reader.int32(), reader.blob() ?? Buffer.alloc(0)];
-        const messages = [...readBatches(records)].flatMap((batch) => batch.messages);
+        const messages = Array.from(readBatches(records), messagesOf).flat();
         const events = messages.flatMap((message) => recogniser.eventsOf(sinks, message));
         return { topic, sinks, partition, events, start: reader.offset - records.length, body: messages[0]?.body };
       });

@@ -12,6 +12,8 @@ export interface Batch {
   transactional: boolean;
   /** A marker that ends a transaction. */
   control: boolean;
+  /** Of its records, decompressed. */
+  bytes: number;
   messages: (RawMessage & { offset: bigint })[];
 }
 
@@ -55,6 +57,7 @@ export function* readBatches(bytes: Buffer): Generator<Batch> {
       producer,
       transactional: (attributes & 0x10) !== 0,
       control: (attributes & 0x20) !== 0,
+      bytes: records.offset,
       messages,
     };
   }

@@ -7,7 +7,12 @@ import { KafkaReader } from "./reader.js";
 
 export const SIZED: Framing = { headBytes: 4, sizeAt: (bytes, at) => 4 + bytes.readInt32BE(at) };
 const API = { produce: 0, fetch: 1, metadata: 3, offsetCommit: 8, joinGroup: 11, endTxn: 26, groupHeartbeat: 68 };
-const FLEXIBLE_FROM: Record<number, number> = { [API.produce]: 9, [API.metadata]: 9, [API.endTxn]: 3 };
+const FLEXIBLE_FROM: Record<number, number> = {
+  [API.produce]: 9,
+  [API.metadata]: 9,
+  [API.offsetCommit]: 8,
+  [API.endTxn]: 3,
+};
 
 /** What the connections of one actor share: a client asks on one and acts on another. */
 export class KafkaClientState {
@@ -29,6 +34,8 @@ interface Awaited {
   version: number;
   readReply?: (reader: KafkaReader) => Reply;
 }
+
+type Step = { request: Request } & Pick<Awaited, "readReply">;
 
 /** In every version of every reply, a broker's host is followed by its port. */
 function spell({ host, port }: Address): Buffer {
@@ -76,8 +83,8 @@ export class KafkaWire implements Wire {
     return { bytes, request: step?.request, notice: joins ? "joined-group" : subscribes ? "subscribed" : undefined };
   }
 
-  private step(reader: KafkaReader, { key, version }: Awaited): ({ request: Request } & Partial<Awaited>) | undefined {
-    const { uncommitted, fetched, topics } = this.state;
+  private step(reader: KafkaReader, { key, version }: Awaited): Step | undefined {
+    const { uncommitted, topics } = this.state;
     if (key === API.produce) {
       const produce = readProduce(reader, version, topics, this.recogniser);
       if (produce.transaction !== null) {
@@ -88,20 +95,33 @@ export class KafkaWire implements Wire {
       return produce;
     }
     if (key === API.endTxn) return this.endTransaction(reader);
-    if (key !== API.offsetCommit) return undefined;
-    const events = [...fetched];
-    fetched.clear();
+    return key === API.offsetCommit ? this.commitOffsets(version) : undefined;
+  }
+
+  private commitOffsets(version: number): Step {
+    const { fetched } = this.state;
     const request: Request = {
       operation: "acknowledge",
       statement: "OffsetCommit",
       detail: "",
-      events,
+      events: [...fetched],
       expectsReply: true,
     };
-    return { request, readReply: () => ({ request, outcome: "ok" }) };
+    fetched.clear();
+    const readReply = (from: KafkaReader): Reply => {
+      from.skip(version >= 3 ? 4 : 0);
+      const errors = from.structures(() => {
+        from.skip(version >= 10 ? 16 : 0);
+        if (version < 10) from.string();
+        return from.structures(() => ({ partition: from.int32(), error: from.int16() }));
+      });
+      const failed = errors.flat().find(({ error }) => error !== 0);
+      return { request, outcome: failed ? "error" : "ok", reply: failed && errorName(failed.error) };
+    };
+    return { request, readReply };
   }
 
-  private endTransaction(reader: KafkaReader): ({ request: Request } & Partial<Awaited>) | undefined {
+  private endTransaction(reader: KafkaReader): Step | undefined {
     const transaction = String(reader.string());
     reader.skip(10);
     const publishes = this.state.uncommitted.get(transaction) ?? [];

@@ -125,6 +125,20 @@ describe("a wire holds no more than the limit", () => {
     }).toThrow(/past the limit/);
   });
 
+  test("kafka refuses small batches that together decompress past it", () => {
+    const sized = (bytes: Buffer) => Buffer.concat([hex(bytes.length.toString(16).padStart(8, "0")), bytes]);
+    // One record of 2^24 bytes, whose zeros read as an empty key, body and headers.
+    const records = gzipSync(Buffer.concat([hex("80808010"), Buffer.alloc(2 ** 24)]));
+    const batch = Buffer.concat([
+      Buffer.alloc(8),
+      sized(Buffer.concat([hex("00000000 02 00000000 0001"), Buffer.alloc(38), records])),
+    ]);
+    const head = hex("0000 0003 00000001 ffff  ffff ffff 00000000 00000001 0001 74 00000001 00000000");
+    const produce = (batches: number) => sized(Buffer.concat([head, sized(Buffer.concat(Array(batches).fill(batch)))]));
+    expect(wires("kafka")().fromClient(produce(3))).toHaveLength(1);
+    expect(() => wires("kafka")().fromClient(produce(4))).toThrow(/decompresses past the limit/);
+  });
+
   test("postgres passes an endless reply on in parts", () => {
     const [wire, bytes] = [opened("postgres"), row("D")];
     const passed = Array.from({ length: 20 }, () => wire.fromServer(bytes)).flat();

@@ -113,6 +113,20 @@ test("a refusal spoils only the checksum of the Kafka batch that holds the event
   expect(bytes[changed([1])[0] - 1]).toBe(2);
 });
 
+test.each([
+  [5, "", "00000000 00000001 000174 00000001 00000000 001b"],
+  [9, "00", "00 00000000 02 0274 02 00000000 001b 00 00 00"],
+  [10, "00", `00 00000000 02 ${"07".repeat(16)} 02 00000000 001b 00 00 00`],
+])("a refused OffsetCommit of version %i is an error", (version, tags, reply) => {
+  const message = (sender: Sender, text: string) => {
+    const hex = text.replaceAll(" ", "");
+    return { connection: 0, sender, bytes: Buffer.from((hex.length / 2).toString(16).padStart(8, "0") + hex, "hex") };
+  };
+  const request = message("client", `0008 000${version.toString(16)} 00000001 ffff ${tags}`);
+  const lines = transcript(play("kafka", [request, message("server", `00000001 ${reply}`)]));
+  expect(lines).toEqual(["> 1 acknowledge OffsetCommit", "< 1 error (error 27)"]);
+});
+
 test("a refusal sends an AMQP message, otherwise the same, to the exchange that nacks", () => {
   const [greeting, ...pieces] = play("rabbitmq", recorded.rabbitmq.streams.large);
   const { request } = pieces.find(({ request }) => request);
