@@ -3,7 +3,6 @@ import { join } from "node:path";
 import type { Subject } from "../../model/config.js";
 import { messageOf, UsageError } from "../../model/errors.js";
 import { hashOf } from "../../model/event-ids.js";
-import type { Finding } from "../../model/results.js";
 import { plural, seconds } from "../../model/wording.js";
 import { build } from "../../run/database-setup.js";
 import type { Stack } from "../../services/stack.js";
@@ -12,11 +11,11 @@ import type { Listener, Logbook } from "../logbook.js";
 import { jobOf, readReplay } from "../replay.js";
 import { applyAccepted, type BaselineOptions, readAccepted } from "./accepted.js";
 import { Battery, PARTS, type Scope } from "./battery.js";
-import { dismiss, investigate } from "./investigate.js";
+import { findingsOf } from "./investigate.js";
 import { Endurance, kindStates } from "./kind-states.js";
 import { baseline } from "./profile.js";
 import { Triage } from "./triage.js";
-import type { Context, Trial } from "./trial.js";
+import type { Trial } from "./trial.js";
 import { checkVerdict } from "./verdict.js";
 
 export const DEFAULT_RUNS = 20;
@@ -48,27 +47,6 @@ async function savedTrials(folder: string | undefined, subject: Subject): Promis
       return { name: `saved/${name}`, exposes: [], actions: job.plan.actions, job };
     });
   return Promise.all(trials);
-}
-
-async function findingsOf(
-  triage: Triage,
-  context: Context,
-  listener: Listener,
-): Promise<{ findings: Finding[]; unconfirmed: string[]; slow: string[] }> {
-  const { suspects } = triage;
-  if (suspects.size > 0) listener.note(`Shrinking and confirming ${plural(suspects.size, "finding")}.`);
-  const ids = [...suspects.keys()].sort();
-  const found = await Promise.all(ids.map((id) => investigate(triage, context, id, suspects.get(id) ?? [])));
-  const unconfirmed = ids.filter((_, index) => typeof found[index] === "string");
-  const slow = ids.filter((_, index) => found[index] === "slow");
-  dismiss(triage, new Set(unconfirmed));
-  const { waive } = context.subject.config;
-  const findings = found.flatMap((finding): Finding[] =>
-    typeof finding === "object"
-      ? [finding.kind && waive[finding.kind] ? { ...finding, status: "waived" } : finding]
-      : [],
-  );
-  return { findings: findings.sort((a, b) => b.seen - a.seen), unconfirmed, slow };
 }
 
 /** Reads what a check needs besides the services, so that a mistake shows at once. Gives the check itself. */
@@ -114,7 +92,8 @@ export async function prepareCheck(
     // A relay that never stops publishing would show just that in every run, and take long over it.
     const restless = first.some(({ history }) => history.drain?.outcome === "restless");
     if (!restless) await battery.run(listener);
-    const { findings, unconfirmed, slow } = await findingsOf(triage, context, listener);
+    if (triage.suspects.size > 0) listener.note(`Shrinking and confirming ${plural(triage.suspects.size, "finding")}.`);
+    const { findings, unconfirmed } = await findingsOf(triage, context);
 
     const rows = logbook.runs;
     const made = new Set(rows.map(({ scenario }) => scenario));
@@ -127,9 +106,9 @@ export async function prepareCheck(
     const doubts = [
       ...triage.spoiled,
       ...(restless ? ["no fault was tried, since the relay never stops publishing even with none"] : []),
-      ...unconfirmed
-        .filter((id) => id.startsWith("no-loss") && !slow.includes(id))
-        .map((id) => `a loss (${id}) was seen, and did not come back`),
+      ...[...unconfirmed]
+        .filter(([id, why]) => id.startsWith("no-loss") && why === "gone")
+        .map(([id]) => `a loss (${id}) was seen, and did not come back`),
       ...rows
         .filter(({ scenario, verdict }) => scenario.startsWith("saved/") && verdict === "inconclusive")
         .map(({ scenario, reason }) => `${scenario}: ${reason}`),
@@ -151,8 +130,8 @@ export async function prepareCheck(
         ...(coverage.points > 0
           ? ["each step's `after` point but the last, which no service can tell from the next step's `before`"]
           : []),
-        ...unconfirmed.map((id) =>
-          slow.includes(id)
+        ...[...unconfirmed].map(([id, why]) =>
+          why === "slow"
             ? `${id}: the events came, but only after ${seconds(profile.timing.recoveryMs)}. Set promises.recoveryMs to what you accept`
             : `${id}, which was seen and did not come back with a longer deadline`,
         ),

@@ -1,31 +1,24 @@
 import { isDeepStrictEqual } from "node:util";
 import { remedyFor } from "../../model/remedies.js";
 import type { Finding, Violation } from "../../model/results.js";
-import { type Attempt, repeatOf, wasOnlySlow, withdrawn, withLongerDeadline, withTiming } from "../../run/attempt.js";
+import { type Attempt, repeatOf, wasOnlySlow, withdrawn, withTiming } from "../../run/attempt.js";
 import type { Job } from "../../run/execute.js";
+import { confirm, type Unconfirmed } from "./confirm.js";
 import { bySize, shrink } from "./shrink.js";
-import { findingId, type Suspect, type Triage } from "./triage.js";
+import { findingId, type Suspect, type Triage, violationIn } from "./triage.js";
 import { type Context, quickTiming } from "./trial.js";
 
 /** Shrinking and replaying each get about this long, within their limits on runs. */
 const BUDGET_MS = 30_000;
 const SHRINK_RUNS = { least: 3, most: 30 };
 const REPLAYS = { least: 2, most: 5 };
-/** Unshrunk runs to try again before a violation counts as unconfirmed. */
-const SECOND_CHANCES = 3;
-
-/** Why a violation is no finding: a longer deadline saw the events arrive late, or saw nothing wrong. */
-export type Unconfirmed = "slow" | "gone";
-
-const violationIn = ({ violations }: Attempt, id: string): Violation | undefined =>
-  violations.find((one) => findingId(one) === id);
 
 function affordable({ least, most }: typeof REPLAYS, runMs: number): number {
   return Math.max(least, Math.min(most, Math.floor(BUDGET_MS / runMs)));
 }
 
 /** Turns the runs that showed one cause into a finding: the smallest run, confirmed, with its replay rate. */
-export async function investigate(
+async function investigate(
   triage: Triage,
   context: Context,
   id: string,
@@ -68,12 +61,7 @@ export async function investigate(
     if (rate.reproduced > best.rate.reproduced) best = { done: first, rate };
   }
 
-  const shown = await confirm(
-    triage,
-    id,
-    best.done,
-    ranked.slice(0, SECOND_CHANCES).map(({ done }) => done),
-  );
+  const shown = await confirm(triage, id, best.done, ranked);
   if (typeof shown === "string") return shown;
   const violation = violationIn(shown, id) as Violation;
   const same = isDeepStrictEqual(repeatOf(shown).plan, repeatOf(best.done).plan);
@@ -93,42 +81,42 @@ export async function investigate(
     replay,
     replays,
     seen: suspects.length,
-    status: "new",
+    status: kind && context.subject.config.waive[kind] ? "waived" : "new",
   };
 }
 
-/** A run that shows the violation beyond doubt. Its job has the usual deadlines. */
-async function confirm(
-  triage: Triage,
-  id: string,
-  smallest: Attempt,
-  originals: Attempt[],
-): Promise<Attempt | Unconfirmed> {
-  if (!violationIn(smallest, id)?.needsConfirming) return smallest;
-  const [guarantee] = id.split("/");
-  for (let chance = 0; chance <= SECOND_CHANCES; chance++) {
-    const earlier = chance === 0 ? smallest : (originals[(chance - 1) % originals.length] as Attempt);
-    const again = { ...(await triage.attempt(withLongerDeadline(repeatOf(earlier)))), job: repeatOf(earlier) };
-    if (violationIn(again, id)) return again;
-    // The same loss can look a little different the second time. It is still this finding.
-    const alike = again.violations.find((other) => other.guarantee === guarantee);
-    const { cause, kind } = violationIn(earlier, id) ?? {};
-    if (alike && cause) return { ...again, violations: [{ ...alike, cause, kind }] };
-    if (earlier === originals[0] && wasOnlySlow(again, earlier.job)) return "slow";
+/** Takes violations that never came back out of the runs that showed them. */
+function dismiss(triage: Triage, unconfirmed: string[]): void {
+  for (const { trial, done, hurried, repeats } of unconfirmed.flatMap((id) => triage.suspects.get(id) ?? [])) {
+    const gone = done.violations.filter((violation) => unconfirmed.includes(findingId(violation)));
+    // Short deadlines gave only a sign, and a run with time enough takes its place.
+    const clean = repeats.find((again) => again.violations.length === 0 && !wasOnlySlow(again, done.job));
+    const replaced = hurried && gone.length === done.violations.length && clean;
+    triage.write(trial, replaced || withdrawn(done, gone), !replaced);
   }
-  return "gone";
 }
 
-/** Takes a violation that never came back out of the runs that showed it. */
-export function dismiss(triage: Triage, unconfirmed: Set<string>): void {
-  for (const { trial, done } of new Set([...unconfirmed].flatMap((id) => triage.suspects.get(id) ?? []))) {
-    triage.write(
-      trial,
-      withdrawn(
-        done,
-        done.violations.filter((violation) => unconfirmed.has(findingId(violation))),
-      ),
-      true,
-    );
-  }
+/** Investigates every cause that the runs showed, and any other that their repeats show. */
+export async function findingsOf(
+  triage: Triage,
+  context: Context,
+): Promise<{ findings: Finding[]; unconfirmed: Map<string, Unconfirmed> }> {
+  const [findings, unconfirmed, seen] = [[] as Finding[], new Map<string, Unconfirmed>(), new Set<string>()];
+  const pursue = async (id: string): Promise<void> => {
+    seen.add(id);
+    const suspects = triage.suspects.get(id) ?? [];
+    const outcome = await investigate(triage, context, id, suspects);
+    if (typeof outcome === "string") {
+      unconfirmed.set(id, outcome);
+      for (const { trial, repeats } of suspects) for (const again of repeats) triage.suspect(trial, again);
+    } else findings.push(outcome);
+  };
+  while (seen.size < triage.suspects.size)
+    await Promise.all([...triage.suspects.keys()].filter((id) => !seen.has(id)).map(pursue));
+  const ids = [...unconfirmed].sort();
+  dismiss(triage, [...unconfirmed.keys()]);
+  return {
+    findings: findings.sort((a, b) => b.seen - a.seen || a.id.localeCompare(b.id)),
+    unconfirmed: new Map(ids),
+  };
 }

@@ -18,10 +18,17 @@ const CHAIN_RECOVERY_MS = 3000;
 export const findingId = ({ guarantee, cause }: Pick<Violation, "guarantee" | "cause">): string =>
   `${guarantee}/${cause}`;
 
+export const violationIn = ({ violations }: Attempt, id: string): Violation | undefined =>
+  violations.find((one) => findingId(one) === id);
+
 /** A run that showed a violation. `done.job` has the full deadlines, whichever it ran with. */
 export interface Suspect {
   trial: Trial;
   done: Attempt;
+  /** It ran with short deadlines. */
+  hurried: boolean;
+  /** The runs that were to confirm it. */
+  repeats: Attempt[];
 }
 
 /** Makes a check's runs, records them, and groups those that show a violation by its cause. */
@@ -75,7 +82,7 @@ export class Triage {
       quick?.doubts.length === 0 &&
       quick.violations.every((one) => !one.needsConfirming || this.suspects.has(findingId(one)));
     const done = quick && stands ? { ...quick, job } : await this.attempt(job, signal);
-    this.record(trial, done);
+    this.record(trial, done, { hurried: stands });
     return done;
   }
 
@@ -86,7 +93,8 @@ export class Triage {
       const chain = new Chain(this.context, rest);
       const done = await this.attempt(withTiming(chain.job, { recoveryMs: this.chainRecoveryMs }), signal);
       const { cleared, culprit } = chain.outcome(done);
-      for (const [index, link] of rest.slice(0, cleared).entries()) this.record(link, chain.share(done, index), false);
+      for (const [index, link] of rest.slice(0, cleared).entries())
+        this.record(link, chain.share(done, index), { chained: true });
       const alone = rest[culprit ?? -1];
       rest = rest.slice(cleared).filter((link) => link !== alone);
       if (!alone) break;
@@ -97,20 +105,25 @@ export class Triage {
     for (const trial of rest) if (proceed()) await this.run(trial, signal);
   }
 
-  record(trial: Trial, done: Attempt, ownHistory = true): void {
+  record(trial: Trial, done: Attempt, { hurried = false, chained = false } = {}): void {
     this.enrol([trial]);
     this.observe(trial, done);
     if (done.guarantees.progress.state === "not-tested" && done.history.events.length > 0)
       this.spoiled.add(done.doubts.join("; "));
+    this.suspect(trial, done, hurried);
+    this.write(trial, done, !chained && this.keeps(done));
+  }
+
+  /** Files `done` under the cause of each of its violations. */
+  suspect(trial: Trial, done: Attempt, hurried = false): void {
     for (const violation of done.violations) {
       const id = findingId(violation);
       const others = this.suspects.get(id) ?? [];
       if (others.length === 0)
         this.listener.note(`Provisional finding, ${id}, in ${trial.name}:\n  ${violation.message}`);
-      if (others.at(-1)?.trial !== trial) this.suspects.set(id, [...others, { trial, done }]);
+      if (others.at(-1)?.trial !== trial) this.suspects.set(id, [...others, { trial, done, hurried, repeats: [] }]);
       this.suspicion.abort();
     }
-    this.write(trial, done, ownHistory && this.keeps(done));
   }
 
   /** Writes a run's row, in place of any earlier one. */
