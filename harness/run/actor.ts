@@ -21,6 +21,8 @@ export interface Casting extends ActorRecord {
 }
 
 const LONGEST_BACKOFF_MS = 1000;
+/** A process that has exited this often during one wait is in a crash loop, and is waited for no longer. */
+const CRASH_LOOP = 4;
 const PORT_ADVICE = " Several copies run side by side, so have it listen on ${instance.port}.";
 
 /** A relay, an application or a consumer: its gate, and its process through all its lives. */
@@ -36,6 +38,8 @@ export class Actor {
   /** Faults in force that can keep it from taking a step. */
   disturbances = 0;
   exits = 0;
+  /** Those since the current wait began. */
+  recentExits = 0;
   /** Times are those of `performance.now`. */
   startedMs = 0;
   readyMs: number | undefined;
@@ -57,6 +61,13 @@ export class Actor {
 
   get ready(): boolean {
     return this.running && this.readyMs !== undefined;
+  }
+
+  /** Since when it has not been worth waiting for it to be ready. Nothing, while it still is. */
+  get upSince(): number | undefined {
+    if (this.recentExits >= CRASH_LOOP) return 0;
+    const late = performance.now() - this.startedMs > this.casting.spec.ready.timeoutMs;
+    return this.ready || !this.running || this.frozen || late ? (this.readyMs ?? 0) : undefined;
   }
 
   get title(): string {
@@ -174,6 +185,7 @@ export class Actor {
     if (life !== this.life) return;
     [this.readiness, this.readyMs] = [undefined, undefined];
     this.exits += 1;
+    this.recentExits += 1;
     this.startedMs = performance.now();
     this.setting.recorder.incident({ actor: this.name, what: "exited", detail: describeExit(exit) });
     // A standby may well exit until the active copy has gone.

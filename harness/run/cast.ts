@@ -14,8 +14,6 @@ import { Actor, type Casting } from "./actor.js";
 import type { Setting } from "./setting.js";
 
 export const APPLICATION = "app";
-/** A process that has exited this often is in a crash loop, and is waited for no longer. */
-const CRASH_LOOP = 4;
 /** How long a relay with no `ready` condition may take to connect, the first time that it is tried. */
 const CONNECT_MS = 10_000;
 
@@ -49,25 +47,22 @@ export class Cast {
     return this.setting.traffic.actors.get(name) ?? this.create(castingOf(this.setting.subject.config, name));
   }
 
-  /** Whether there is no point in waiting any longer for the actor to be ready. */
-  isUp(actor: Actor, exitsBefore = 0): boolean {
-    const late = performance.now() - actor.startedMs > actor.casting.spec.ready.timeoutMs;
-    return actor.ready || !actor.running || actor.frozen || late || actor.exits - exitsBefore >= CRASH_LOOP;
+  /** Since when the actors have all been ready, which is now while one is starting. */
+  get upSince(): number {
+    return Math.max(0, ...this.all.map((actor) => actor.upSince ?? performance.now()));
   }
 
-  /**
-   * Makes a clock for a deadline: since when the actors have all been ready, which is now while one is starting. One that
-   * goes into a crash loop from here on no longer holds the deadline back.
-   */
+  /** Begins a wait. Gives the time from which its deadline counts, which leaves out every start but a crash loop's. */
   readyClock(): () => number {
     const began = performance.now();
-    const before = new Map(this.all.map((actor) => [actor, actor.exits]));
-    const since = (actor: Actor): number => {
-      const exits = before.get(actor) ?? 0;
-      if (actor.exits - exits >= CRASH_LOOP) return 0;
-      return this.isUp(actor, exits) ? (actor.readyMs ?? 0) : performance.now();
-    };
-    return () => Math.max(began, ...this.all.map(since));
+    for (const actor of this.all) actor.recentExits = 0;
+    return () => Math.max(began, this.upSince);
+  }
+
+  async untilUp(): Promise<void> {
+    this.readyClock();
+    const up = (): boolean => this.all.every(({ upSince }) => upSince !== undefined);
+    await this.setting.traffic.until(up, Number.POSITIVE_INFINITY);
   }
 
   /** Lets only this actor run, until it is ready and between two transactions. */
@@ -77,13 +72,13 @@ export class Cast {
     const connectMs = plan.timing.trial && (log ?? http ?? sql) === undefined ? CONNECT_MS : Number.POSITIVE_INFINITY;
     const silent = (): boolean =>
       actor.role === "relay" && actor.readiness?.connected === false && performance.now() - actor.startedMs > connectMs;
-    const { exits } = actor;
+    actor.recentExits = 0;
     await scheduler.flow(
       ({ link }) => link.actor === actor.name,
-      () => this.isUp(actor, exits) || silent(),
+      () => actor.upSince !== undefined || silent(),
     );
     if (actor.ready) return scheduler.park([actor.name]);
-    if (!actor.running || actor.frozen || actor.exits > exits) return;
+    if (!actor.running || actor.frozen || actor.recentExits > 0) return;
     const waited = seconds(performance.now() - actor.startedMs);
     throw actor.complaint(
       actor.readiness?.connected

@@ -2,6 +2,7 @@ import type { Drain, EventRef } from "../model/history.js";
 import type { Cast } from "./cast.js";
 import { awaitConsumers, effectsOf } from "./consumers.js";
 import type { Faults } from "./faults.js";
+import { hopelessness } from "./hopeless.js";
 import type { Setting } from "./setting.js";
 import type { Stager } from "./stager.js";
 import type { Waits } from "./waits.js";
@@ -16,9 +17,6 @@ const TRIAL_MARK_MS = 3000;
 
 /** Ends a run: heals the faults, lets the relays finish, and reads back what they delivered. */
 export class Drainer {
-  /** A relay may meet errors as it starts, such as when it looks for a table that it has yet to create. */
-  private errorsBefore = 0;
-
   constructor(
     private readonly setting: Setting,
     private readonly cast: Cast,
@@ -30,12 +28,12 @@ export class Drainer {
   async drain(): Promise<void> {
     const { recorder, subject, scheduler } = this.setting;
     const began = recorder.now();
-    this.errorsBefore = recorder.activity.errors;
+    const hopeless = hopelessness(this.setting);
     await this.faults.heal();
     if (subject.config.promises.recovery === "on-restart") await this.restartRelays();
     for (const actor of this.cast.all) if (!actor.running) await actor.start();
     this.stager.finish("commit", true);
-    const outcome = await scheduler.during(this.watch());
+    const outcome = await scheduler.during(this.watch(hopeless));
     await this.stager.writer.review();
     await this.read();
     await this.faults.inspectSilenced();
@@ -53,14 +51,10 @@ export class Drainer {
     }
   }
 
-  private async watch(): Promise<Omit<Drain, "began" | "ended">> {
+  private async watch(hopeless: () => boolean): Promise<Omit<Drain, "began" | "ended">> {
     const { traffic, sinks, recorder, plan } = this.setting;
     const { stager, waits } = this;
-    const exits = new Map(this.cast.all.map((actor) => [actor, actor.exits]));
-    await traffic.until(
-      () => this.cast.all.every((actor) => this.cast.isUp(actor, exits.get(actor))),
-      Number.POSITIVE_INFINITY,
-    );
+    await this.cast.untilUp();
     await stager.untilIdle(() => {});
     await stager.writer.review();
     await this.read();
@@ -70,13 +64,11 @@ export class Drainer {
     // The usual deadline starts once a silenced connection has been given up at both ends, or has had its own.
     const began = performance.now();
     await this.readUntil(() => delivered() || !this.faults.anySilenced, plan.timing.silenceMs);
-    const [readySince, backlog] = [this.cast.readyClock(), missing().length];
+    const backlog = missing().length;
+    const allowedMs = waits.allowanceMs(backlog, false);
     // A long backlog has more time only while the relays are at it.
     const pauseMs = waits.allowanceMs(Math.min(backlog, FIRST_EVENTS), false);
-    const paused = (): boolean => performance.now() - Math.max(readySince(), recorder.activity.lastPublishMs) > pauseMs;
-    const allowedMs = waits.allowanceMs(backlog, false);
-    await this.readUntil(() => delivered() || paused(), allowedMs);
-    await this.read();
+    await this.readUntil(() => delivered() || hopeless(), allowedMs, pauseMs);
     const deadlineMs = delivered() ? allowedMs : Math.floor((performance.now() - began) / 100) * 100;
     if (delivered()) {
       if (plan.timing.trial) await traffic.until(waits.allMarked(), TRIAL_MARK_MS);
@@ -94,39 +86,28 @@ export class Drainer {
     return { deadlineMs, outcome: "expired", nudge: staged ? nudge : undefined };
   }
 
-  private async readUntil(done: () => boolean, allowedMs: number): Promise<boolean> {
+  /** Reads the sinks until `done`, or until the relays have had `allowedMs` in all or `pauseMs` since their last publish. */
+  private async readUntil(done: () => boolean, allowedMs: number, pauseMs = Number.POSITIVE_INFINITY): Promise<void> {
     const { traffic, recorder, sinks } = this.setting;
     const { activity, history } = recorder;
     const allAcked = this.stager.allOwed((event) => activity.isAcked(event));
-    let [end, lastRead, arrived] = [performance.now() + allowedMs, activity.publishes, sinks.arrivals];
+    let [since, lastRead, arrived] = [performance.now(), activity.publishes, sinks.arrivals];
     // A relay may exit over a fault only now, and its new start is no part of its time.
     const readySince = this.cast.readyClock();
+    const elapsed = (from: number): number => performance.now() - Math.max(from, readySince());
     while (!done()) {
-      const late = performance.now() >= Math.max(end, readySince() + allowedMs) || this.isHopeless();
+      const late = elapsed(since) >= allowedMs || elapsed(activity.lastPublishMs) >= pauseMs;
       const news = (): boolean => allAcked() && activity.publishes !== lastRead;
       if (!late) await traffic.until(() => news() || done(), allAcked() ? READ_MS / 10 : READ_MS);
       lastRead = activity.publishes;
       await this.read();
       await this.faults.inspectSilenced();
-      if (late) return done();
-      await this.waits.ageIfStalled(end - allowedMs);
+      if (late) return;
+      await this.waits.ageIfStalled(since);
       // In lock-step the harness sets the pace, so only the time between two first sends is the relay's.
       if (history.mode === "lock-step" && sinks.arrivals > arrived)
-        [end, arrived] = [performance.now() + allowedMs, sinks.arrivals];
+        [since, arrived] = [performance.now(), sinks.arrivals];
     }
-    return true;
-  }
-
-  private isHopeless(): boolean {
-    const { plan, sinks, recorder } = this.setting;
-    if (!plan.timing.trial || sinks.arrivals > 0) return false;
-    const { events, sinks: records } = recorder.history;
-    const anonymous = records.some(({ unrecognised }) => (unrecognised?.count ?? 0) >= events.length);
-    return (
-      anonymous ||
-      recorder.activity.errors - this.errorsBefore >= 3 * events.length ||
-      this.cast.all.some(({ exits }) => exits >= 3)
-    );
   }
 
   private async awaitQuiet(): Promise<"settled" | "restless"> {

@@ -19,14 +19,6 @@ export class Waits {
     private readonly follower: Follower | undefined,
   ) {}
 
-  /** Since when every actor that is running has been ready: now, if one is still starting. */
-  upSince(): number {
-    return Math.max(
-      0,
-      ...this.cast.all.map((actor) => (this.cast.isUp(actor) ? (actor.readyMs ?? 0) : performance.now())),
-    );
-  }
-
   /**
    * Whether the relays have published nothing for `windows` quiet windows, counted from `since` at the earliest. Idle
    * polls show that a relay had the chance to; without them it may only have been starved, and is given longer.
@@ -34,7 +26,7 @@ export class Waits {
   isQuiet(since: number, windows = 1): boolean {
     const { recorder, plan } = this.setting;
     const { lastPublishMs, idlePolls } = recorder.activity;
-    const quietMs = performance.now() - Math.max(since, lastPublishMs, this.upSince());
+    const quietMs = performance.now() - Math.max(since, lastPublishMs, this.cast.upSince);
     if (quietMs < plan.timing.quietMs * windows * (idlePolls >= 2 ? 1 : 3)) return false;
     return quietMs > plan.timing.recoveryMs || !this.cast.relays.some((relay) => this.isAtWork(relay));
   }
@@ -71,7 +63,7 @@ export class Waits {
     const { recorder, scheduler, plan } = this.setting;
     const began = performance.now();
     const quiet = (): boolean =>
-      performance.now() - Math.max(began, recorder.activity.lastWorkMs, this.upSince()) >= quietMs &&
+      performance.now() - Math.max(began, recorder.activity.lastWorkMs, this.cast.upSince) >= quietMs &&
       !this.cast.relays.some((relay) => relay.offers().some(({ request }) => request.operation !== "query"));
     const longestMs = Math.min(10 * quietMs + 500, quietMs + plan.timing.recoveryMs);
     const readySince = this.cast.readyClock();
@@ -118,7 +110,7 @@ export class Waits {
   /** Ages the rows once the relays have had nothing to do for a while, in place of waiting for their timers. */
   async ageIfStalled(since: number): Promise<void> {
     const { recorder, plan } = this.setting;
-    const idleMs = performance.now() - Math.max(since, recorder.activity.lastPublishMs, this.upSince());
+    const idleMs = performance.now() - Math.max(since, recorder.activity.lastPublishMs, this.cast.upSince);
     if (idleMs > Math.max(plan.timing.quietMs, STALLED_MS)) await this.age();
   }
 

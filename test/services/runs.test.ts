@@ -156,6 +156,12 @@ describe.concurrent("the baseline says why a config does not work", () => {
     ["no connection", {}, script("console.log('idle'); setInterval(() => {}, 1e6)"), /connected to none.*idle/s],
     ["another exchange", { sinks: [{ rabbitmq: { exchange: "other" } }] }, {}, /NOT_FOUND - no exchange 'orders'/],
     [
+      "an exchange that is no sink",
+      { stage: { sql: "INSERT INTO outbox (topic, key, payload) VALUES ('amq.topic', 'k', ${event.payload})" } },
+      {},
+      /published to .*amq\.topic k.* The sinks are: orders|NO_ROUTE/,
+    ],
+    [
       "messages with no event id",
       {
         stage: {

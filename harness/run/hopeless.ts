@@ -1,0 +1,24 @@
+import type { Setting } from "./setting.js";
+
+/** A relay may publish elsewhere first, and gets this long to come to a sink. */
+const ASTRAY_US = 2_000_000;
+
+/** Makes a test of whether a config's first run has shown that it does not work, so that no deadline need be waited out. */
+export function hopelessness({ plan, sinks, recorder, traffic }: Setting): () => boolean {
+  const { activity, history } = recorder;
+  // A relay may meet errors as it starts, such as when it looks for a table that it has yet to create.
+  const errorsBefore = activity.errors;
+  const anonymous = (): boolean =>
+    history.sinks.some(({ unrecognised }) => (unrecognised?.count ?? 0) >= history.events.length);
+  const failing = (): boolean =>
+    activity.errors - errorsBefore >= 3 * history.events.length ||
+    [...traffic.actors.values()].some(({ exits }) => exits >= 3);
+  const astray = (): boolean => {
+    const publishes = [...recorder.steps].filter(
+      ({ operation, events }) => operation === "publish" && events.length > 0,
+    );
+    const since = publishes[0]?.sent ?? Number.POSITIVE_INFINITY;
+    return publishes.every((step) => !step.sinks?.length) && recorder.now() - since > ASTRAY_US;
+  };
+  return () => plan.timing.trial === true && sinks.arrivals === 0 && (anonymous() || failing() || astray());
+}
