@@ -179,7 +179,10 @@ function skipped({ history, event, claim, received, publishes, sequel, streaming
       steps: publishes,
     };
   }
-  const down = history.faults.find((fault) => isKill(fault) && fault.at < (own?.ended ?? 0));
+  const { began = 0 } = own ?? {};
+  const backUp = ({ at }: Fault): boolean =>
+    history.incidents.some((incident) => incident.what === "ready" && incident.at > at && incident.at < began);
+  const down = history.faults.find((fault) => isKill(fault) && fault.at < began && !backUp(fault));
   return (
     down && {
       kind: "loses-position",

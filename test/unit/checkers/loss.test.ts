@@ -126,6 +126,15 @@ test.each(Object.entries(LOSSES))("a loss is put down to %s", (kind, tell) => {
   for (const step of violations[0].steps) expect(story.history.steps[step]).toBeDefined();
 });
 
+test("an event is not said to be committed while the relay was down, if it was begun before the kill or after the restart", () => {
+  const [during, after] = [new Story(), new Story()];
+  during.begin(1);
+  during.kill().end(0);
+  after.kill().incident("ready").stage(1);
+  for (const story of [during, after])
+    expect(story.expire((nudge) => story.publish([nudge])).violations).toMatchObject([{ cause: "never-published" }]);
+});
+
 test.each([
   ["no-deadline-on-rabbitmq", () => one().fault({ do: "silence", actor: "a", service: "rabbitmq" })],
   ["never-recovers", () => one().fault({ do: "cut", actor: "a", service: "postgres" })],

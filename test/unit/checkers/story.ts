@@ -109,7 +109,7 @@ export class Story {
     return this;
   }
 
-  incident(what: "disconnected" | "exited" | "streaming", actor = "a", service?: Step["service"]) {
+  incident(what: "disconnected" | "exited" | "streaming" | "ready", actor = "a", service?: Step["service"]) {
     if (what !== "streaming") this.open.delete(actor);
     this.history.incidents.push({ at: this.tick(), actor, what, service });
     return this;
