@@ -85,7 +85,7 @@ export async function merge(
     all.reduce((total, { coverage }) => total + (coverage?.[key] ?? 0), 0);
   const coverage = { points: sum("points"), tried: sum("tried") };
   const doubts = all.flatMap((results) => results.doubts ?? []);
-  const complete = doubts.length === 0 && coverage.tried === coverage.points;
+  const complete = all.every(({ shard }) => shard?.complete);
   const status =
     options.baseline === undefined && !options.updateBaseline
       ? { findings: found, resolved: [] }

@@ -122,8 +122,8 @@ export interface Results {
   versions: Record<string, string>;
   /** Pairs of a point and a fault in the sweep, and how many were tried. */
   coverage?: { points: number; tried: number } | undefined;
-  /** `of` identifies the check: shards of one check share it. */
-  shard?: { index: number; count: number; of: string } | undefined;
+  /** `of` identifies the check: shards of one check share it. `complete`: it made all of its share. */
+  shard?: { index: number; count: number; of: string; complete?: boolean } | undefined;
   guarantees: Record<Guarantee, GuaranteeState>;
   findings: Finding[];
   /** Ids in the baseline file that this check no longer found. */

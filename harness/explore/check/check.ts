@@ -18,7 +18,7 @@ import { Triage } from "./triage.js";
 import type { Trial } from "./trial.js";
 import { checkVerdict } from "./verdict.js";
 
-export const DEFAULT_RUNS = 20;
+const DEFAULT_RUNS = 20;
 
 export interface CheckOptions extends BaselineOptions {
   /** Generated runs in the search. */
@@ -114,9 +114,10 @@ export async function prepareCheck(
         .map(({ scenario, reason }) => `${scenario}: ${reason}`),
       ...(unmade.some(({ name }) => name.startsWith("probe/")) ? ["not every probe was made"] : []),
     ];
-    const complete = !shard && unmade.length + skipped.length + doubts.length === 0;
-    const status = await applyAccepted(findings, accepted, complete, options);
+    const complete = unmade.length + skipped.length + doubts.length === 0;
+    const status = await applyAccepted(findings, accepted, complete && !shard, options);
     Object.assign(extra, status, checkVerdict({ findings: status.findings, coverage, runs: rows }, doubts), {
+      shard: extra.shard && { ...extra.shard, complete },
       coverage,
       doubts,
       kinds: kindStates(context, rows, findings, endurance),

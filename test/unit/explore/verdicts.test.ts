@@ -12,6 +12,13 @@ import { failedRun, finding, results, run } from "../report/samples.js";
 
 const found = (id: string, status = "new") => finding(failedRun(id), { id, status });
 
+const file = (text?: string) => {
+  const folder = mkdtempSync(join(tmpdir(), "accepted-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  if (text !== undefined) writeFileSync(join(folder, "baseline.json"), text);
+  return join(folder, "baseline.json");
+};
+
 describe("a run's verdict", () => {
   const verdictOf = (violated: string[], expected?: object, doubts: string[] = []) => {
     const story = new Story().stage(1).relay([0]);
@@ -66,12 +73,6 @@ describe("a check's verdict", () => {
 });
 
 describe("a baseline file", () => {
-  const file = (text?: string) => {
-    const folder = mkdtempSync(join(tmpdir(), "accepted-"));
-    onTestFinished(() => rmSync(folder, { recursive: true }));
-    if (text !== undefined) writeFileSync(join(folder, "baseline.json"), text);
-    return join(folder, "baseline.json");
-  };
   const accepted = [{ id: "old", note: "ours" }, { id: "gone" }];
   const findings = [found("old"), found("fresh"), found("waived", "waived")];
 
@@ -128,6 +129,13 @@ describe("merging", () => {
     expect(whole).toMatchObject({ verdict: "fail", runs: [{ verdict: "fail" }, {}], findings: [{ run: "baseline" }] });
     expect((await merged(shard(1), shard(2, { doubts: ["a doubt"] }))).verdict).toBe("inconclusive");
     expect((await merged(shard(1), shard(2, { coverage: { points: 5, tried: 3 } }))).verdict).toBe("inconclusive");
+  });
+
+  test("calls an accepted finding resolved only if every shard made all of its share", async () => {
+    const baseline = file('{"formatVersion": 1, "accepted": [{"id": "old"}]}');
+    const resolved = async (complete: boolean) =>
+      (await merge([shard(1, {}, { complete: true }), shard(2, {}, { complete })], { baseline })).results.resolved;
+    expect([await resolved(true), await resolved(false)]).toEqual([["old"], []]);
   });
 
   test.each([
