@@ -5,6 +5,8 @@ export default defineConfig({
     projects: [
       // Apart from the rest, since it needs Chromium on PATH.
       { test: { name: "browser", include: ["test/browser/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000 } },
+      // And these need root.
+      { test: { name: "machine", include: ["test/hardships/*.test.ts"], testTimeout: 600_000 } },
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 30_000 } },
       {
         test: {

@@ -2,7 +2,7 @@
 import { appendFile, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import { lock } from "proper-lockfile";
-import { messageOf, UsageError } from "../model/errors.js";
+import { UsageError, writeError } from "../model/errors.js";
 import type { Results } from "../model/results.js";
 import { renderHtml } from "../report/html.js";
 import { renderJson } from "../report/json.js";
@@ -31,7 +31,7 @@ async function inFolder(folder: string, work: () => Promise<void>): Promise<void
     await work().finally(release);
   } catch (error) {
     if (!(error instanceof Error && "code" in error)) throw error;
-    throw new UsageError(`Cannot write to the output folder ${folder}: ${messageOf(error)}`);
+    throw writeError(`to the output folder ${folder}`, error);
   }
 }
 
@@ -114,6 +114,6 @@ export async function writeOutput(
   await inFolder(folder, () => replaceFiles(folder, files, results.command === "replay"));
   if (!options.stepSummary) return;
   await appendFile(options.stepSummary, reports["summary.md"]).catch((error) => {
-    throw new UsageError(`Cannot append to GITHUB_STEP_SUMMARY: ${messageOf(error)}`);
+    throw writeError("to GITHUB_STEP_SUMMARY", error);
   });
 }

@@ -8,5 +8,11 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** A file that cannot be written is the user's to mend, unless the disk is full. */
+export function writeError(what: string, error: unknown): Error {
+  const full = ["ENOSPC", "EDQUOT"].includes((error as NodeJS.ErrnoException).code ?? "");
+  return new (full ? ServiceError : UsageError)(`Cannot write ${what}: ${messageOf(error)}`);
+}
+
 /** A run cannot go on because of the thing under test, such as a relay that does not start. */
 export class SubjectError extends Error {}

@@ -2,7 +2,7 @@
 import { cp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { kafkaPrograms } from "../../dist/harness/services/kafka/install.js";
-import { imageOf, SERVICE_NAMES } from "../../dist/harness/services/providers/images.js";
+import { imageOf, SERVICES } from "../../dist/harness/services/providers/images.js";
 import { Scope } from "../../dist/harness/services/providers/scope.js";
 import { toxiproxyProgram } from "../../dist/harness/services/toxiproxy/local.js";
 import { cached } from "../../dist/harness/system/cache.js";
@@ -31,6 +31,6 @@ await cp((await kafkaPrograms(scope)).jars, join(context, "kafka-libs"), { recur
 await cp(await toxiproxyProgram(scope), join(context, "toxiproxy"), { dereference: true });
 await writeFile(
   join(home, "images"),
-  SERVICE_NAMES.map((name) => `${name} ${imageOf(name)}\n`),
+  SERVICES.map((name) => `${name} ${imageOf(name)}\n`),
 );
 console.log(home);

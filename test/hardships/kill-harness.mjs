@@ -1,4 +1,4 @@
-// SIGKILLs a command at seeded moments of its life, and checks that nothing is left and that it still works.
+// SIGKILLs the command at seeded moments of its life, and checks that nothing is left and that it still works.
 // Usage: kill-harness.mjs [--kills N] [--seed N] [COMMAND…]. Linux only.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -23,19 +23,26 @@ import { waitFor } from "../../dist/harness/system/wait.js";
 
 const options = { kills: { type: "string", default: "50" }, seed: { type: "string", default: "1" } };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
-const invocation = [process.execPath, fileURLToPath(new URL("invocation.mjs", import.meta.url))];
-const [program, ...args] = positionals.length > 0 ? positionals : invocation;
 
 const root = mkdtempSync(join(tmpdir(), "kill test "));
 const [temporary, cache] = [join(root, "tmp"), join(root, "cache")];
 chmodSync(root, 0o755);
 mkdirSync(temporary);
+const main = fileURLToPath(new URL("../../dist/harness/cli/main.js", import.meta.url));
+const scenarios = ["crash-mid-batch/kafka", "crash-mid-batch/rabbitmq", "three-relays/rabbitmq"];
+const invocation = [process.execPath, main, "run", ...scenarios, "--provider", "local"];
+const [program, ...args] = positionals.length > 0 ? positionals : invocation;
 const env = { ...process.env, TMPDIR: temporary, OUTBOX_CRASHTEST_CACHE: cache };
 
-const start = (output) => spawn(program, args, { env, stdio: ["ignore", output, output] });
-async function timedRun() {
+/** A killed invocation leaves its half-written reports for the next. */
+function start(output, project = "project") {
+  const cwd = join(root, project);
+  mkdirSync(cwd, { recursive: true });
+  return spawn(program, args, { cwd, env, stdio: ["ignore", output, output] });
+}
+async function timedRun(project) {
   const begun = performance.now();
-  assert.deepEqual(await once(start("inherit"), "exit"), [0, null]);
+  assert.deepEqual(await once(start("inherit", project), "exit"), [0, null]);
   return performance.now() - begun;
 }
 
@@ -80,7 +87,7 @@ async function killWithin(ms, moments) {
 try {
   const moments = fc.sample(fc.noBias(fc.nat(1000)), { seed: Number(values.seed), numRuns: Number(values.kills) });
   console.log("two invocations at once, from a cold cache");
-  const [coldMs] = await Promise.all([timedRun(), timedRun()]);
+  const [coldMs] = await Promise.all([timedRun(), timedRun("another project")]);
   const warmMs = await timedRun();
 
   const whileFetching = moments.splice(0, Math.ceil(moments.length / 5));

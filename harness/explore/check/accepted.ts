@@ -1,8 +1,8 @@
 // The baseline file: findings that a team has accepted for now, so that only new ones fail its gate.
 import { existsSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
+import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
-import { messageOf, UsageError } from "../../model/errors.js";
+import { messageOf, UsageError, writeError } from "../../model/errors.js";
 import type { Finding, Results } from "../../model/results.js";
 import { readTextFile } from "../../system/text-file.js";
 
@@ -46,9 +46,11 @@ export async function applyAccepted(
     // An entry that stays is kept whole, with whatever notes the team has added to it.
     const entries = live.map(({ id, message }) => accepted.find((entry) => entry.id === id) ?? { id, message });
     const sorted = [...entries, ...(complete ? [] : gone)].sort((a, b) => a.id.localeCompare(b.id));
-    await writeFile(baseline, `${JSON.stringify({ formatVersion: 1, accepted: sorted }, null, 2)}\n`).catch((error) => {
-      throw new UsageError(`Cannot write ${baseline}: ${messageOf(error)}`);
-    });
+    await writeFileAtomic(baseline, `${JSON.stringify({ formatVersion: 1, accepted: sorted }, null, 2)}\n`).catch(
+      (error) => {
+        throw writeError(baseline, error);
+      },
+    );
   }
   const isKnown = (finding: Finding): boolean => updateBaseline || accepted.some(({ id }) => id === finding.id);
   return {
