@@ -6,8 +6,10 @@ import { WORKERS } from "../harness/explore/check/battery.js";
 import { type CheckOptions, prepareCheck } from "../harness/explore/check/check.js";
 import { DEFAULT_SEED, type Listener, Logbook } from "../harness/explore/logbook.js";
 import { writeOutput } from "../harness/explore/output.js";
-import type { Results } from "../harness/model/results.js";
+import { loadReplay } from "../harness/explore/replay.js";
+import type { Finding, Results } from "../harness/model/results.js";
 import { loadConfig } from "../harness/relay/config-file.js";
+import { attempt } from "../harness/run/attempt.js";
 import { chooseProvider } from "../harness/services/providers/choose.js";
 import { Stack } from "../harness/services/stack.js";
 import { packagePath } from "../harness/system/package.js";
@@ -18,9 +20,16 @@ const command = new Command("score")
   .option("--bail", "stop each check at its first finding")
   .option("--busy", "keep every core busy meanwhile")
   .option("--seeds <n>", "run only the search, on the correct relays, under this many other seeds", Number)
+  .option("--times <n>", "replay each broken relay's counter-example this often, if it is in lock-step", Number)
   .option("--jobs <n>", "checks to run at once, each on services of its own", Number, 1)
   .parse();
-const { bail, busy, seeds, jobs } = command.opts<{ bail?: boolean; busy?: boolean; seeds?: number; jobs: number }>();
+const { bail, busy, seeds, times, jobs } = command.opts<{
+  bail?: boolean;
+  busy?: boolean;
+  seeds?: number;
+  times?: number;
+  jobs: number;
+}>();
 
 const expected: Record<string, string[]> = JSON.parse(
   readFileSync(packagePath("fixtures/broken/expected.json"), "utf8"),
@@ -43,7 +52,7 @@ async function check(
   path: string,
   seed: number,
   options: CheckOptions,
-): Promise<Results & { firstFindingMs?: number }> {
+): Promise<Results & { out: string; firstFindingMs?: number }> {
   const out = join(
     "reports",
     "score",
@@ -60,7 +69,7 @@ async function check(
   await (await prepareCheck(subject, options))(stack, logbook, listener);
   const results = logbook.results(stack);
   await writeOutput(out, results, logbook.replays);
-  return { ...results, firstFindingMs };
+  return { ...results, out, firstFindingMs };
 }
 
 function describe({ findings, runs, verdict, reason, coverage, durationMs }: Results): string {
@@ -71,6 +80,17 @@ function describe({ findings, runs, verdict, reason, coverage, durationMs }: Res
   });
   const unsure = runs.filter((run) => run.verdict === "inconclusive").length;
   return `${verdict}${reason ? ` (${reason})` : ""}, ${coverage?.tried}/${coverage?.points} points, ${runs.length} runs (${unsure} inconclusive), ${Math.round(durationMs / 1000)} s${found.join("")}`;
+}
+
+/** Replays the finding of the fixture's own kind, with the full deadlines and many runs side by side. */
+async function replayRate(stack: Stack, path: string, out: string, findings: Finding[]): Promise<string> {
+  const finding = findings.find(({ kind }) => path.includes(`-${kind}/`)) ?? findings[0];
+  if (!times || !finding) return "";
+  const { job } = await loadReplay(join(out, finding.replay));
+  if (job.plan.mode === "free") return `\n      ${finding.id} is in free mode`;
+  const runs = await Promise.all(Array.from({ length: times }, () => attempt(stack, job)));
+  const back = runs.filter(({ violations }) => violations.some(({ guarantee }) => guarantee === finding.guarantee));
+  return `\n      ${finding.id} came back in ${back.length} of ${times}`;
 }
 
 const tally = { caught: 0, broken: 0, cleared: 0, correct: 0 };
@@ -84,16 +104,18 @@ async function work(): Promise<void> {
       const { path, guarantees, seed } = next;
       const results = await check(stack, path, seed, seeds ? { only: ["search"] } : { bail });
       const isBroken = guarantees.length > 0;
-      const right = isBroken
-        ? results.findings.some(({ guarantee }) => guarantees.includes(guarantee))
-        : results.verdict === "pass";
+      const wanted = results.findings.filter(({ guarantee }) => guarantees.includes(guarantee));
+      const right = isBroken ? wanted.length > 0 : results.verdict === "pass";
+      const rate = await replayRate(stack, path, results.out, wanted);
       tally[isBroken ? "broken" : "correct"] += 1;
       tally[isBroken ? "caught" : "cleared"] += Number(right);
       const first =
         results.firstFindingMs === undefined
           ? ""
           : `first finding after ${Math.round(results.firstFindingMs / 1000)} s, `;
-      console.log(`${right ? "ok   " : "WRONG"} ${path}${seeds ? ` seed ${seed}` : ""}: ${first}${describe(results)}`);
+      console.log(
+        `${right ? "ok   " : "WRONG"} ${path}${seeds ? ` seed ${seed}` : ""}: ${first}${describe(results)}${rate}`,
+      );
     }
   } finally {
     await stack.close();

@@ -3,10 +3,10 @@ import { availableParallelism } from "node:os";
 import { Command } from "commander";
 import { CHAIN_LENGTH, WORKERS } from "../harness/explore/check/battery.js";
 import { type CheckOptions, prepareCheck } from "../harness/explore/check/check.js";
-import { baseline } from "../harness/explore/check/profile.js";
+import { baseline, startMsOf } from "../harness/explore/check/profile.js";
 import { sweep } from "../harness/explore/check/sweep.js";
 import { Triage } from "../harness/explore/check/triage.js";
-import type { Context, Trial } from "../harness/explore/check/trial.js";
+import { type Context, jobFor, type Trial } from "../harness/explore/check/trial.js";
 import { type Listener, Logbook } from "../harness/explore/logbook.js";
 import { writeOutput } from "../harness/explore/output.js";
 import { planOf } from "../harness/explore/scenarios.js";
@@ -101,11 +101,13 @@ async function jvm(): Promise<void> {
   const subject = await fixture("third-party/debezium/crashtest.yaml");
   await withStack(subject, 2, async (stack) => {
     const context = await contextOf(stack, subject);
-    const beside = async (): Promise<number> => 2 * context.profile.startMs;
+    const start = async (): Promise<number> =>
+      startMsOf((await attempt(stack, jobFor(context, { name: "start", exposes: [], actions: [] }))).history);
+    const beside = async (): Promise<number> => (await start()) + (await start());
     await compare({
       title: "A kill point of Debezium, beside two starts",
       target: 0.6,
-      rounds: 1,
+      rounds: 2,
       ours: () => killPoint(stack, context, 2),
       beside,
     });
@@ -129,7 +131,7 @@ async function gate(): Promise<void> {
     compare({
       title: "2,500 events through the gate, beside Toxiproxy alone",
       target: 1.15,
-      rounds: 5,
+      rounds: 15,
       ours: async () => {
         const { history } = await freeRun(stack, subject, [
           stage({ events: 2500, aggregates: 25, perTransaction: 2500 }),

@@ -1,3 +1,5 @@
+import { median } from "../../harness/model/reading.js";
+
 export interface Pair {
   title: string;
   /** The most that the first may take, as a share of the second. */
@@ -14,8 +16,6 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
   return performance.now() - began;
 }
 
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
-
 /** Measures the two in turn, so that a change in the machine's load touches both, and prints their ratio. */
 export async function compare({ title, target, rounds, ours, beside }: Pair): Promise<void> {
   const [mine, theirs]: [number[], number[]] = [[], []];
@@ -27,8 +27,8 @@ export async function compare({ title, target, rounds, ours, beside }: Pair): Pr
   const shown = (ratio: number): string => `${Number(ratio.toPrecision(3))}`;
   const spread =
     rounds > 1 ? `${shown(Math.min(...ratios))} to ${shown(Math.max(...ratios))} in ${rounds} rounds` : "one round";
-  const outcome = median(ratios) <= target ? "met" : "MISSED";
+  const [ratio = 0, myMs = 0, theirMs = 0] = [ratios, mine, theirs].map(median);
   console.log(
-    `${title}\n  ${Math.round(median(mine))} ms beside ${Math.round(median(theirs))} ms: ${shown(median(ratios))}x (${spread}). Target ${target}x ${outcome}.`,
+    `${title}\n  ${Math.round(myMs)} ms beside ${Math.round(theirMs)} ms: ${shown(ratio)}x (${spread}). Target ${target}x ${ratio <= target ? "met" : "MISSED"}.`,
   );
 }

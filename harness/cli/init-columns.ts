@@ -7,7 +7,7 @@ export const DESTINATION = "events";
 export const plain = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, "");
 
 export const isInteger = ({ type }: Column): boolean => /^(int[248]|numeric)$/.test(type);
-export const isText = ({ type }: Column): boolean => /^(text|varchar|bpchar|citext)$/.test(type);
+const isText = ({ type }: Column): boolean => /^(text|varchar|bpchar|citext)$/.test(type);
 const isJson = ({ type }: Column): boolean => /^jsonb?$/.test(type);
 const holdsUuid = (column: Column): boolean =>
   column.type === "uuid" || (isText(column) && (column.length ?? 36) >= 36);

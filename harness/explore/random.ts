@@ -4,7 +4,7 @@ import type { Broker } from "../model/config.js";
 import { type Action, type Plan, type Point, relayName } from "../model/plan.js";
 import type { Script } from "../model/scenario.js";
 
-export const RANDOM_FAULTS = [
+const RANDOM_FAULTS = [
   "kill",
   "terminate",
   "cut",

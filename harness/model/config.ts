@@ -107,7 +107,7 @@ const sink = z.strictObject({
     .describe("A module whose default export turns { key, headers, body } into text that contains the event's id."),
 });
 
-export const promisesSchema = z.strictObject({
+const promisesSchema = z.strictObject({
   order: z.enum(["per-aggregate", "none", "latest-last"]).default("per-aggregate"),
   instances: z.number().int().min(1).max(LIMITS.instances).default(1).describe("Copies that may run at once."),
   recoveryMs: ms.optional().describe("How long a backlog may wait. Learned from the baseline, and at least 10000."),

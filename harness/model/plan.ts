@@ -10,7 +10,7 @@ const service = z.enum(["postgres", "kafka", "rabbitmq"]);
 const broker = z.enum(["kafka", "rabbitmq"]);
 const env = z.record(z.string(), z.string());
 
-export const OPERATIONS = ["query", "checkpoint", "publish", "broker-commit", "acknowledge"] as const;
+const OPERATIONS = ["query", "checkpoint", "publish", "broker-commit", "acknowledge"] as const;
 
 /** A step and a phase. Counts start when the wait for the point starts. Each field narrows the match. */
 const point = z.strictObject({

@@ -41,6 +41,10 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
   return groups;
 }
 
+export function median(values: number[]): number | undefined {
+  return values.toSorted((a, b) => a - b)[values.length >> 1];
+}
+
 /** For each event, the indexes of the steps that published it, in the order in which they were offered. */
 export function publishesByEvent(history: History, sink?: string): number[][] {
   const found: number[][] = history.events.map(() => []);

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 
-export class DeadlineError extends Error {
+class DeadlineError extends Error {
   constructor(what: string, ms: number, cause?: unknown) {
     super(`waited ${ms / 1000} s for ${what}${cause instanceof Error ? ` (${cause.message})` : ""}`, { cause });
   }

@@ -3,7 +3,7 @@ import type { Broker, Subject } from "../../model/config.js";
 import { UsageError } from "../../model/errors.js";
 import type { History, Step } from "../../model/history.js";
 import { type Action, defaultTiming, type Timing } from "../../model/plan.js";
-import { idleSteps } from "../../model/reading.js";
+import { idleSteps, median } from "../../model/reading.js";
 import { STREAMING } from "../../relay/readiness.js";
 import { type Attempt, attempt } from "../../run/attempt.js";
 import type { Stack } from "../../services/stack.js";
@@ -33,7 +33,6 @@ export interface Profile {
   alone: Broker[];
 }
 
-const median = (values: number[]): number | undefined => values.toSorted((a, b) => a - b)[values.length >> 1];
 const ofRelay = ({ steps }: History): Step[] => steps.filter(({ actor, sent }) => actor === "a" && sent !== undefined);
 const claimOf = (history: History): Step | undefined =>
   ofRelay(history).find(({ claimed, events }) => claimed.length > 0 && events.length === 0);
@@ -70,6 +69,11 @@ function readyStatementOf(history: History, staged: number): string | undefined 
   return news.at(-1);
 }
 
+export function startMsOf({ incidents }: History): number {
+  const [started = 0, ready = 0] = ["started", "ready"].map((name) => incidents.find(({ what }) => what === name)?.at);
+  return (ready - started) / 1000;
+}
+
 function batchOf(history: History): number {
   const largest = Math.max(0, ...ofRelay(history).map(({ claimed }) => claimed.length));
   if (largest > 0 && largest < BACKLOG) return largest;
@@ -91,9 +95,6 @@ function learn(subject: Subject, small: Attempt, large: Attempt): Profile {
   const marks = own.filter(({ sent = 0, wrote, operation }) => sent > lastAck && (wrote || operation === "checkpoint"));
   const streaming = history.incidents.some(({ what }) => what === "streaming");
   const covered = new Set(own.flatMap(({ operation, events }) => (operation === "checkpoint" ? events : [])));
-  const [started = 0, ready = 0] = ["started", "ready"].map(
-    (name) => large.history.incidents.find(({ what }) => what === name)?.at,
-  );
   const backlog = ofRelay(large.history).filter(
     ({ operation, events }) => operation === "publish" && events.some((event) => event < BACKLOG),
   );
@@ -112,7 +113,7 @@ function learn(subject: Subject, small: Attempt, large: Attempt): Profile {
     },
     steps: new Map(history.actors.map(({ name }) => [name, namedSteps(history, name, staged)])),
     batch: batchOf(large.history),
-    startMs: (ready - started) / 1000,
+    startMs: startMsOf(large.history),
     pollMs,
     markMs: ((marks[0]?.offered ?? lastAck) - lastAck) / 1000,
     marks: streaming ? covered.size === history.events.length : marks.length > 0,

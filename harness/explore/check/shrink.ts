@@ -3,7 +3,7 @@ import { type Action, aggregatesOf, isFault, type Plan, relayName, type StageAct
 const LONG_MS = 5000;
 
 /** Smaller is better: faults, then events, relays, free mode and actions. */
-export function sizeOf({ actions, relays, mode }: Plan): number[] {
+function sizeOf({ actions, relays, mode }: Plan): number[] {
   const faults = actions.filter((action) => isFault(action) && action.do !== "hold").length;
   const events = actions.reduce((sum, action) => sum + (action.do === "stage" ? aggregatesOf(action).length : 0), 0);
   const waitedMs = actions.reduce((sum, action) => sum + (action.do === "run-for" ? action.ms : 0), 0);

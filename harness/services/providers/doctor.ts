@@ -4,7 +4,7 @@ import { postgresSource } from "../postgres/install.js";
 import type { Provider } from "../provider.js";
 import { rabbitSource } from "../rabbitmq/install.js";
 import { toxiproxySource } from "../toxiproxy/local.js";
-import { imageOf, SERVICE_NAMES, type ServiceName } from "./images.js";
+import { imageOf, SERVICES, type ServiceName } from "./images.js";
 import { decideProvider } from "./own.js";
 import type { Source } from "./source.js";
 
@@ -31,7 +31,7 @@ async function imageSource(service: ServiceName): Promise<Source> {
 /** Which provider would be used, and where each service would come from. Starts no server and downloads nothing. */
 export async function diagnose(asked?: Provider["name"]): Promise<Diagnosis> {
   const decision = await decideProvider(asked);
-  const services = SERVICE_NAMES.map(async (name) => ({
+  const services = SERVICES.map(async (name) => ({
     name,
     ...(await (decision.provider === "local" ? LOCAL_SOURCES[name]() : imageSource(name))),
   }));

@@ -12,7 +12,7 @@ const IMAGES = {
 
 export type ServiceName = keyof typeof IMAGES;
 
-export const SERVICE_NAMES = Object.keys(IMAGES) as ServiceName[];
+export const SERVICES = Object.keys(IMAGES) as ServiceName[];
 
 export function imageOf(service: ServiceName, { image, version }: ServiceChoice = {}): string {
   const [repository, tag] = IMAGES[service];

@@ -7,7 +7,7 @@ import pLimit from "p-limit";
 import { messageOf, ServiceError } from "../../model/errors.js";
 import { packageVersion } from "../../system/package.js";
 import type { Provider } from "../provider.js";
-import { SERVICE_NAMES } from "./images.js";
+import { SERVICES } from "./images.js";
 import {
   converse,
   type KeeperCalls,
@@ -53,7 +53,7 @@ async function down(): Promise<void> {
 }
 
 async function status(): Promise<Standing> {
-  const services = SERVICE_NAMES.map(async (name) => {
+  const services = SERVICES.map(async (name) => {
     const { version, address } = await shelves[name].fill();
     return { name, version, address };
   });

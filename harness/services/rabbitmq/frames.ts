@@ -4,7 +4,7 @@ import { WireError } from "../../gate/wire.js";
 import { LIMITS } from "../../model/limits.js";
 
 export const FRAMED: Framing = { headBytes: 7, sizeAt: (bytes, at) => 8 + bytes.readUInt32BE(at + 3) };
-export const FRAME = { method: 1, header: 2, body: 3 };
+const FRAME = { method: 1, header: 2, body: 3 };
 
 const method = (classId: number, methodId: number): number => classId * 0x10000 + methodId;
 
