@@ -55,6 +55,8 @@ const BY_CAUSE: Record<string, string> = {
     "Give each confirm a deadline and turn heartbeats on: ?heartbeat=10 in amqplib's URL, heartbeat in pika, " +
     "waitForConfirmsOrDie(timeout) in the Java client, WaitContext in amqp091-go. Reconnect when either runs out.",
   "asks-for-no-ack": "Turn on publisher confirms, and mark an event only once it has been confirmed.",
+  "never-published":
+    "Store every event in the application's transaction, and have something retry each one that is not marked, also after a restart.",
   "commits-without-publishing": "Write the event to an outbox in the same transaction, and have a relay publish it.",
 };
 

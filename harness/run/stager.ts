@@ -105,7 +105,8 @@ export class Stager {
   /** Gives up, and leaves the rest to go on meanwhile, once no transaction has ended for `recoveryMs`. */
   async untilIdle(onBlocked: () => void): Promise<void> {
     const { traffic, plan, recorder } = this.setting;
-    const patienceMs = Math.max(plan.timing.recoveryMs, 10_000, this.startMs);
+    const silenced = this.inRelay && recorder.history.faults.some(({ action }) => action.do === "silence");
+    const patienceMs = Math.max(plan.timing.recoveryMs, 10_000, this.startMs) + (silenced ? plan.timing.silenceMs : 0);
     let [revision, since] = [this.ledger.revision, performance.now()];
     while (!(await traffic.until(() => this.idle, ASK_POSTGRES_MS))) {
       if (revision !== this.ledger.revision) [revision, since] = [this.ledger.revision, performance.now()];
