@@ -65,6 +65,7 @@ export class AppWriter implements Writer {
     const answered = this.ask(actor, events).then(async (error) => {
       // One that gave up may have left its COMMIT at the gate.
       if (error === undefined) traffic.traps.delete(trap);
+      else this.dropAbandoned(actor, record);
       record.error = error;
       await this.settle(record, error === undefined && (wanted === "commit" || !caught));
       finished = true;
@@ -114,6 +115,14 @@ export class AppWriter implements Writer {
     if (isCommit(request.statement)) return inIt;
     const explicit = open?.explicit || /^(begin|start transaction)\b/i.test(request.statement);
     return carries && !explicit && !/^select\b.*\bfrom\b/i.test(request.statement);
+  }
+
+  /** A COMMIT that is held for a client that has gone could otherwise land after the aggregate's next write. */
+  private dropAbandoned(actor: Actor, record: Transaction): void {
+    for (const link of actor.gate.links("postgres")) {
+      const held = [...link.passages.values()].filter(({ state }) => state === "offered");
+      if (!link.clientOpen && held.some((passage) => this.commits(passage, record))) link.cut();
+    }
   }
 
   private async settle(record: Transaction, succeeded: boolean): Promise<void> {

@@ -135,7 +135,8 @@ export class Traffic implements Controller {
   closed(link: Link, side: "client" | "server"): void {
     if (this.ended) return;
     if (side === "client") this.recorder.incident({ actor: link.actor, what: "disconnected", service: link.service });
-    this.recorder.open.delete(link);
+    // What a client wrote before it closed may yet commit its transaction.
+    else this.recorder.open.delete(link);
     this.wake();
   }
 

@@ -29,6 +29,10 @@ test("a loss does not read as a stall because the application was slow to start"
   expect(runOf("slow-start")).toMatchObject({ verdict: "pass", violations: [{ guarantee: "no-loss" }] });
 });
 
+test("a COMMIT that its application gave up on is not taken for a rollback while it can still land", () => {
+  expect(runOf("given-up")).toMatchObject({ verdict: "pass", facts: [{ holds: true }, { holds: true }] });
+});
+
 test("a consumer that is slow to apply a redelivery is still caught", () => {
   expect(runOf("slow-consumer")).toMatchObject({ verdict: "pass", violations: [{ guarantee: "effects-once" }] });
 });

@@ -74,6 +74,25 @@ export default [
     expect: { violations: ["no-loss"] },
   }),
   scenario({
+    name: "given-up",
+    claim: "A COMMIT that is still at the gate when its application gives up makes no phantom.",
+    config: { ...base, stage: { ...WAYS.once.stage, command: WAYS.once.stage.command.with(1, "impatient.mjs") } },
+    actions: [
+      stage({ events: 1, background: true }),
+      runUntil("app", before({ statement: "COMMIT" })),
+      // The fault: every gate is held for longer than the application waits.
+      sql("SELECT pg_sleep(2)"),
+      settle(),
+      sql("TABLE outbox", "rows"),
+    ],
+    expect: {
+      facts: ({ transactions: [first], observations: [outbox] }) => [
+        fact("it gave up", first?.error !== undefined, first?.error),
+        fact("its end is the real one", (first?.outcome === "committed") === (outbox?.rows.length === 1), first?.outcome),
+      ],
+    },
+  }),
+  scenario({
     name: "slow-consumer",
     claim: "A second effect is seen even if it comes late.",
     config: {
