@@ -21,6 +21,8 @@ const point = z.strictObject({
   event: z.string().optional(),
   /** How the normalised statement begins, in any case. */
   statement: z.string().optional(),
+  /** How the statement before it on its connection begins. It tells one COMMIT from those of other threads. */
+  follows: z.string().optional(),
   /** How many claims and first publishes of events must have come before. It keeps idle polls from matching. */
   place: count.optional(),
   /** Which of the matching steps. The first by default. */

@@ -43,11 +43,12 @@ export function describeStep(history: History, step: Step): string {
   return step.operation === "checkpoint" ? "checkpoint" : `${step.operation}${events}`;
 }
 
-export function describePoint({ phase, service, operation, event, statement, place, nth }: Point): string {
+export function describePoint({ phase, service, operation, event, statement, follows, place, nth }: Point): string {
   const what = statement === undefined ? (operation ?? "step") : shorten(statement, 60);
   return [
     phase,
     what,
+    follows !== undefined && `of ${shorten(follows, 60)}`,
     nth !== undefined && nth > 1 && `#${nth}`,
     event && `of ${event}`,
     service && service !== "postgres" && `on ${SERVICE_NAMES[service]}`,

@@ -1,12 +1,12 @@
 import type { Passage } from "../gate/link.js";
 import type { History, Step } from "../model/history.js";
 import type { Point } from "../model/plan.js";
-import { matches, Place } from "../model/points.js";
+import { matches, Progress } from "../model/points.js";
 
 /** Looks out for one actor's point. */
 export class Watch {
   reached: Passage | undefined;
-  private readonly place = new Place();
+  private readonly progress = new Progress();
   private readonly considered = new WeakSet<Passage>();
   private count = 0;
   private target: Passage | undefined;
@@ -21,7 +21,8 @@ export class Watch {
   consider(passage: Passage, step: Step): void {
     if (step.actor !== this.actor || this.target || this.considered.has(passage)) return;
     this.considered.add(passage);
-    if (!matches(this.point, step, this.place.value, this.history) || ++this.count < (this.point.nth ?? 1)) return;
+    if (!matches(this.point, step, this.progress.at(step), this.history) || ++this.count < (this.point.nth ?? 1))
+      return;
     this.target = passage;
     if (this.point.phase === "before") this.reached = passage;
   }
@@ -29,8 +30,8 @@ export class Watch {
   moved(passage: Passage, from: Passage["state"] | undefined, step: Step): void {
     if (step.actor !== this.actor || this.reached) return;
     const { state } = passage;
-    if (from === "offered" && state !== "dropped") this.place.sent(step);
-    if (state === "answered") this.place.claimed(step.claimed);
+    if (from === "offered" && state !== "dropped") this.progress.sent(step);
+    if (state === "answered") this.progress.claimed(step.claimed);
     if (passage !== this.target) return;
     if (state === "dropped") this.target = undefined;
     // A step that has no reply goes straight to done.

@@ -78,7 +78,7 @@ export async function prepareCheck(
     const { profile, runs: first } = await baseline(stack, subject, seed);
     const steps = profile.steps.get("a")?.length ?? 0;
     listener.note(
-      `Baseline: ${plural(steps, "step")} for 3 events, batches of up to ${profile.batch}, ready in ${seconds(profile.startMs)}.`,
+      `Baseline: ${plural(steps + profile.unswept, "step")} for 3 events, batches of up to ${profile.batch}, ready in ${seconds(profile.startMs)}.`,
     );
     const context = { subject, profile, seed };
     const endurance = new Endurance();
@@ -130,6 +130,11 @@ export async function prepareCheck(
           : []),
         ...(coverage.points > 0
           ? ["each step's `after` point but the last, which no service can tell from the next step's `before`"]
+          : []),
+        ...(coverage.points > 0 && profile.unswept > 0
+          ? [
+              `${profile.unswept} of the relay's ${steps + profile.unswept} steps: of so many, the sweep takes the publishes and the first uses of each statement`,
+            ]
           : []),
         ...[...unconfirmed].map(([id, why]) =>
           why === "slow"

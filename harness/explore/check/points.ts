@@ -1,12 +1,15 @@
 import type { History, Moment, Step } from "../../model/history.js";
 import type { Point } from "../../model/plan.js";
-import { matches, Place } from "../../model/points.js";
+import { matches, type Position, Progress } from "../../model/points.js";
 import { idleSteps, labelOf } from "../../model/reading.js";
+import { isCommit } from "../../services/postgres/statement.js";
 
 /** Enough of a statement to tell it from its neighbours. */
 const STATEMENT_LENGTH = 200;
-/** A relay with a heartbeat, or one that never stops, has no end of steps. */
+/** Each step costs about eight runs, and a relay with a heartbeat has no end of them. */
 const MOST_STEPS = 40;
+/** Of a relay with more, this many uses of each statement are swept. */
+const USES = 2;
 
 /** A step of a past run, and how to find it again in another. */
 export interface NamedStep {
@@ -14,47 +17,96 @@ export interface NamedStep {
   name: Omit<Point, "phase">;
 }
 
-/** Each of the actor's steps from `since` on, with the place at which it was sent on. */
-function placed(history: History, actor: string, since: Moment): { step: Step; index: number; place: number }[] {
+interface Placed {
+  step: Step;
+  idle: boolean;
+  position: Position;
+}
+
+/** Each of the actor's steps from `since` on, with the position at which it was sent on. */
+function placed(history: History, actor: string, since: Moment): Placed[] {
+  const idle = idleSteps(history);
   const own = [...history.steps.entries()].filter(([, step]) => step.actor === actor && (step.sent ?? 0) > since);
   const moves = own.flatMap(([index, step]) => [
     { at: step.sent ?? 0, step, index, sending: true },
     ...(step.answered === undefined ? [] : [{ at: step.answered, step, index, sending: false }]),
   ]);
-  const place = new Place();
+  const progress = new Progress();
   return moves
     .sort((a, b) => a.at - b.at)
     .flatMap(({ step, index, sending }) => {
-      const before = place.value;
-      if (sending) place.sent(step);
-      else place.claimed(step.claimed);
-      return sending ? [{ step, index, place: before }] : [];
+      const position = progress.at(step);
+      if (sending) progress.sent(step);
+      else progress.claimed(step.claimed);
+      return sending ? [{ step, idle: idle[index] === true, position }] : [];
     });
 }
 
-/** The working steps that `actor` took from `since` on, up to the first that repeats a publish. */
+/** The working steps, up to the first that publishes an event where it has been published before. */
+function firstPass(all: Placed[]): Placed[] {
+  const published = new Set<string>();
+  const end = all.findIndex(({ step: { operation, service, statement, events } }) => {
+    const keys = operation === "publish" ? events.map((event) => `${service} ${statement} ${event}`) : [];
+    const repeats = published.has(keys[0] ?? "");
+    for (const key of keys) published.add(key);
+    return repeats;
+  });
+  return all.slice(0, end < 0 ? undefined : end).filter(({ idle }) => !idle);
+}
+
+/** Too many steps are thinned and not cut short, since the publishes and marks may come last. */
+function thinned(steps: Placed[]): Placed[] {
+  if (steps.length <= MOST_STEPS) return steps;
+  const uses = new Map<string, number>();
+  const useOf = ({ step: { operation, service, statement, events }, position }: Placed): number => {
+    if (operation === "publish" && events.length > 0) return 0;
+    const key = `${service} ${statement} ${isCommit(statement) ? position.follows : ""}`;
+    uses.set(key, (uses.get(key) ?? 0) + 1);
+    return uses.get(key) ?? 0;
+  };
+  const ranked = steps.map((one) => ({ one, use: useOf(one) })).filter(({ use }) => use <= USES);
+  const kept = new Set(
+    ranked
+      .sort((a, b) => a.use - b.use)
+      .slice(0, MOST_STEPS)
+      .map(({ one }) => one),
+  );
+  return steps.filter((one) => kept.has(one));
+}
+
+/** How many of the actor's working steps `namedSteps` passes over. */
+export function unnamedSteps(history: History, actor: string, since: Moment): number {
+  const steps = firstPass(placed(history, actor, since));
+  return steps.length - thinned(steps).length;
+}
+
+/** The working steps that `actor` took from `since` on. */
 export function namedSteps(history: History, actor: string, since: Moment): NamedStep[] {
   const idle = idleSteps(history);
   const polled = new Set(history.steps.filter((_, index) => idle[index]).map(({ statement }) => statement));
   const all = placed(history, actor, since);
-  const named: NamedStep[] = [];
-  for (const [position, { step, index, place }] of all.entries()) {
-    if (idle[index]) continue;
-    const { service, operation, events } = step;
+  return thinned(firstPass(all)).map((one) => {
+    const { step, position } = one;
+    const { service, operation, events, statement } = step;
     const [event] = operation === "checkpoint" || operation === "acknowledge" ? [] : events;
     const name: NamedStep["name"] = {
       service,
       operation,
-      statement: operation === "query" ? step.statement.slice(0, STATEMENT_LENGTH) : undefined,
+      statement: operation === "query" ? statement.slice(0, STATEMENT_LENGTH) : undefined,
       event: event === undefined ? undefined : labelOf(history, event),
-      place: event === undefined && place > 0 && polled.has(step.statement) ? place : undefined,
+      place: event === undefined && position.place > 0 && polled.has(statement) ? position.place : undefined,
     };
-    const point: Point = { phase: "before", ...name };
-    const nth = all
-      .slice(0, position + 1)
-      .filter((earlier) => matches(point, earlier.step, earlier.place, history)).length;
-    if (named.length === MOST_STEPS || (operation === "publish" && event !== undefined && nth > 1)) break;
-    named.push({ step, name: { ...name, nth: nth > 1 ? nth : undefined } });
-  }
-  return named;
+    const matching = (): Placed[] =>
+      all
+        .slice(0, all.indexOf(one) + 1)
+        .filter((earlier) => matches({ phase: "before", ...name }, earlier.step, earlier.position, history));
+    // Another thread polls meanwhile, so a count of COMMITs would shift with the clock.
+    if (isCommit(statement) && matching().some((earlier) => earlier.idle))
+      Object.assign(name, {
+        follows: position.follows.slice(0, STATEMENT_LENGTH),
+        place: polled.has(position.follows) ? name.place : undefined,
+      });
+    const nth = matching().length;
+    return { step, name: { ...name, nth: nth > 1 ? nth : undefined } };
+  });
 }

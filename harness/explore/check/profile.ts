@@ -8,7 +8,7 @@ import { STREAMING } from "../../relay/readiness.js";
 import { type Attempt, attempt } from "../../run/attempt.js";
 import type { Stack } from "../../services/stack.js";
 import { diagnose } from "./diagnosis.js";
-import { type NamedStep, namedSteps } from "./points.js";
+import { type NamedStep, namedSteps, unnamedSteps } from "./points.js";
 
 /** The smallest workload in which an event has both a neighbour and a successor. */
 export const WORKLOAD = [1, 2, 1];
@@ -20,6 +20,8 @@ export interface Profile {
   timing: Timing;
   /** The working steps of each actor on the small workload. */
   steps: Map<string, NamedStep[]>;
+  /** The relay's steps that are not among those, because it takes too many. */
+  unswept: number;
   batch: number;
   startMs: number;
   /** The pause between two polls, or else the longest that an event waited. */
@@ -112,6 +114,7 @@ function learn(subject: Subject, small: Attempt, large: Attempt): Profile {
       readyStatement: large.job.plan.timing.readyStatement,
     },
     steps: new Map(history.actors.map(({ name }) => [name, namedSteps(history, name, staged)])),
+    unswept: unnamedSteps(history, "a", staged),
     batch: batchOf(large.history),
     startMs: startMsOf(large.history),
     pollMs,

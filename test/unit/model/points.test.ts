@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { namedSteps } from "../../../harness/explore/check/points.js";
-import { matches, Place } from "../../../harness/model/points.js";
+import { namedSteps, unnamedSteps } from "../../../harness/explore/check/points.js";
+import { matches, Progress } from "../../../harness/model/points.js";
 import { Story } from "../checkers/story.js";
 
 const poll = (story: Story) => story.query("BEGIN").claim([]).query("COMMIT", { ends: "commit" });
@@ -12,10 +12,10 @@ test("a place moves with first claims and first publishes alone", () => {
     .stage(1)
     .publish([0, 0])
     .query("UPDATE", { events: [1] }).history;
-  const place = new Place();
+  const place = new Progress();
   for (const claimed of [[], [0], [0]]) place.claimed(claimed);
   for (const step of steps) place.sent(step);
-  expect(place.value).toBe(3);
+  expect(place.at(steps[0]).place).toBe(3);
 });
 
 test.each([
@@ -26,9 +26,13 @@ test.each([
   [{ statement: "outbox" }, false],
   [{ event: "agg-1 v2" }, false],
   [{ place: 3 }, false],
+  [{ follows: "select" }, true],
+  [{ follows: "UPDATE" }, false],
 ] as const)("the point %j matches a mark at place 2: %s", (point, expected) => {
   const { history } = new Story().stage(1, 1).query("UPDATE outbox SET", { events: [0] });
-  expect(matches({ phase: "before", ...point }, history.steps[0], 2, history)).toBe(expected);
+  expect(matches({ phase: "before", ...point }, history.steps[0], { place: 2, follows: "SELECT ?" }, history)).toBe(
+    expected,
+  );
 });
 
 test("a step's name does not shift with idle polls", () => {
@@ -56,4 +60,33 @@ test("names count from `since`, and end where a publish is repeated", () => {
   expect(names(story.relay([1]).relay([2]).relay([1]), since).map(({ nth = 1 }) => nth)).toEqual([
     1, 1, 1, 1, 2, 1, 2, 2, 3,
   ]);
+});
+
+test("a publish of the same event to another sink is no repeat", () => {
+  const story = new Story().stage(1).claim([0]).publish([0]).publish([0], { statement: "audit" }).mark();
+  expect(names(story).map(({ operation, statement = operation }) => statement)).toEqual([
+    "SELECT",
+    "publish",
+    "publish",
+    "UPDATE",
+    "COMMIT",
+  ]);
+});
+
+test("a COMMIT among another thread's polls is named by the statement before it", () => {
+  const told = (polls: number) => {
+    const story = new Story().stage(1);
+    for (let count = 0; count < polls; count++) poll(story);
+    return names(story.query("INSERT", { events: [0] }).query("COMMIT", { ends: "commit" })).at(-1);
+  };
+  expect(told(1)).toEqual({ service: "postgres", operation: "query", statement: "COMMIT", follows: "INSERT" });
+  expect(told(5)).toEqual(told(1));
+});
+
+test("of too many steps, the publishes and marks are kept however late they come", () => {
+  const story = new Story().stage(1, 2);
+  for (let count = 0; count < 50; count++) story.query("WATCH", { claimed: [0, 1], ends: "commit" });
+  const kept = names(story.relay([0, 1])).map(({ event, statement = event }) => statement);
+  expect(kept).toEqual(["WATCH", "WATCH", "SELECT", "agg-1 v1", "agg-2 v1", "UPDATE", "COMMIT"]);
+  expect(unnamedSteps(story.history, "a", 0)).toBe(48);
 });
