@@ -24,6 +24,8 @@ export interface RandomOptions {
   faults?: (typeof RANDOM_FAULTS)[number][];
   /** How long the others get to react while one relay is held, frozen or cut off. */
   coastMs?: number;
+  /** The relay does the staging itself, so a killed one always comes back at once. */
+  stagesInRelay?: boolean;
 }
 
 interface Round {
@@ -106,7 +108,7 @@ export function randomScripts(options: RandomOptions): Arbitrary<Script> {
     nth: fc.integer({ min: 1, max: 6 }),
     fault: fc.constantFrom(...faults),
     link: fc.constantFrom("postgres", ...brokers),
-    promptly: fc.boolean(),
+    promptly: fc.boolean().map((chosen) => chosen || options.stagesInRelay === true),
   });
   return fc
     .tuple(

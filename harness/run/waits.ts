@@ -8,6 +8,8 @@ import type { Setting } from "./setting.js";
 import type { Stager } from "./stager.js";
 
 const STALLED_MS = 500;
+/** With no fault a pause is more likely a client's first connection, and ageing would have the relay send twice. */
+const STALLED_UNDISTURBED_MS = 3000;
 
 /** The ways in which a plan lets the actors run. Each wait ends on a condition, or at a deadline. */
 export class Waits {
@@ -111,7 +113,8 @@ export class Waits {
   async ageIfStalled(since: number): Promise<void> {
     const { recorder, plan } = this.setting;
     const idleMs = performance.now() - Math.max(since, recorder.activity.lastPublishMs, this.cast.upSince);
-    if (idleMs > Math.max(plan.timing.quietMs, STALLED_MS)) await this.age();
+    const stalledMs = recorder.history.faults.length > 0 ? STALLED_MS : STALLED_UNDISTURBED_MS;
+    if (idleMs > Math.max(plan.timing.quietMs, stalledMs)) await this.age();
   }
 
   /** Runs until `done`, and says whether that came within the deadline. */

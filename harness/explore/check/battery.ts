@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import fc from "fast-check";
 import pLimit from "p-limit";
+import { stagesInRelay } from "../../model/config.js";
 import type { Listener } from "../logbook.js";
 import { randomScripts } from "../random.js";
 import { instanceProbes } from "./instance-probes.js";
@@ -35,6 +36,7 @@ function* searches({ subject: { config }, profile, seed }: Context): Generator<T
     relays: config.promises.instances,
     brokers: brokersRead(config),
     coastMs: reactionMs(profile),
+    stagesInRelay: stagesInRelay(config),
   });
   for (let page = 0; ; page++) {
     for (const [index, script] of fc
