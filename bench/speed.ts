@@ -1,8 +1,9 @@
 // Measures the harness beside what it replaces. Each pair runs in turn, in one process.
+import { execFile } from "node:child_process";
 import { availableParallelism } from "node:os";
+import { promisify } from "node:util";
 import { Command } from "commander";
-import { CHAIN_LENGTH, WORKERS } from "../harness/explore/check/battery.js";
-import { type CheckOptions, prepareCheck } from "../harness/explore/check/check.js";
+import { CHAIN_LENGTH } from "../harness/explore/check/battery.js";
 import { baseline, startMsOf } from "../harness/explore/check/profile.js";
 import { sweep } from "../harness/explore/check/sweep.js";
 import { Triage } from "../harness/explore/check/triage.js";
@@ -174,34 +175,36 @@ async function scale(): Promise<void> {
   );
 }
 
+/** The command as a user runs it, the services' start included. Throws unless it passes. */
+function timedCheck(...flags: string[]): Promise<number> {
+  const config = packagePath("fixtures/relays/polling/rabbitmq.yaml");
+  const args = [packagePath("dist/harness/cli/main.js"), "check", config, "--out", OUT, ...flags];
+  return timed(() => promisify(execFile)(process.execPath, args));
+}
+
 async function checks(): Promise<void> {
-  const subject = await fixture("relays/polling/rabbitmq.yaml");
-  const check = (options: CheckOptions, workers = WORKERS): Promise<number> =>
-    timed(() =>
-      withStack(subject, workers, async (stack) => {
-        const logbook = new Logbook("check", 1, OUT);
-        await (await prepareCheck(subject, options))(stack, logbook, quiet);
-        mustPass(logbook);
-      }),
-    );
-  const wholeMs = await check({});
-  const whole = async (): Promise<number> => wholeMs;
   await compare({
     title: "A whole check, beside one with --no-chain --workers 1",
     target: 0.5,
     rounds: 1,
-    ours: whole,
-    beside: () => check({ chain: false }, 1),
+    ours: () => timedCheck(),
+    beside: () => timedCheck("--no-chain", "--workers", "1"),
   });
-  for (const index of [1, 2]) {
-    await compare({
-      title: `Shard ${index}/2, beside the whole check`,
-      target: 0.6,
-      rounds: 1,
-      ours: () => check({ shard: { index, count: 2 } }),
-      beside: whole,
-    });
-  }
+}
+
+async function shards(): Promise<void> {
+  const slower = async (): Promise<number> => {
+    const times = [];
+    for (const index of [1, 2]) times.push(await timedCheck("--shard", `${index}/2`));
+    return Math.max(...times);
+  };
+  await compare({
+    title: "The slower of two shards, beside the whole check",
+    target: 0.6,
+    rounds: 3,
+    ours: slower,
+    beside: () => timedCheck(),
+  });
 }
 
 const MEASURES: Record<string, () => Promise<void>> = {
@@ -210,6 +213,7 @@ const MEASURES: Record<string, () => Promise<void>> = {
   gate,
   scale,
   checks,
+  shards,
   jvm,
 };
 

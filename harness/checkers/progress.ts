@@ -25,7 +25,7 @@ function silence(history: History, fault: Fault): Reading {
   }
   const waitedOn = history.steps[step];
   const wait = waitedOn?.service === service ? `after "${describeStep(history, waitedOn)}"` : "on it";
-  const story = `${capitalised(who)}'s connection to ${SERVICE_NAMES[service]} went silent, and its wait ${wait} had no deadline. A new connection would have worked.`;
+  const story = `${capitalised(who)}'s connection to ${SERVICE_NAMES[service]} went silent, and its wait ${wait} had no deadline that made it hang up. A new connection would have worked.`;
   return { kind: "no-deadline", cause: `no-deadline-on-${service}`, story, steps: [step] };
 }
 

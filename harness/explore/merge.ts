@@ -4,7 +4,7 @@ import type { Finding, KindState, Results, RunResult } from "../model/results.js
 import { applyAccepted, type BaselineOptions, readAccepted } from "./check/accepted.js";
 import { NOT_RUN } from "./check/kind-states.js";
 import { findingId } from "./check/triage.js";
-import { checkVerdict } from "./check/verdict.js";
+import { checkVerdict, NOT_EVERY_PROBE } from "./check/verdict.js";
 import { guaranteesOver } from "./logbook.js";
 
 export interface Shard {
@@ -83,9 +83,17 @@ export async function merge(
   });
   const sum = (key: "points" | "tried"): number =>
     all.reduce((total, { coverage }) => total + (coverage?.[key] ?? 0), 0);
-  const coverage = { points: sum("points"), tried: sum("tried") };
-  const doubts = all.flatMap((results) => results.doubts ?? []);
-  const complete = all.every(({ shard }) => shard?.complete);
+  // Shards that learned different steps of the relay have planned different runs.
+  const unmade = [...new Set(all.flatMap(({ shard }) => shard?.leftToOthers ?? []))].filter(
+    (name) => !copies.has(name),
+  );
+  const cells = runs.filter(({ cell }) => cell).length + unmade.filter((name) => name.startsWith("sweep/")).length;
+  const coverage = { points: Math.max(sum("points"), cells), tried: sum("tried") };
+  const doubts = [
+    ...all.flatMap((results) => results.doubts ?? []),
+    ...(unmade.some((name) => name.startsWith("probe/")) ? [NOT_EVERY_PROBE] : []),
+  ];
+  const complete = unmade.length === 0 && all.every(({ shard }) => shard?.complete);
   const status =
     options.baseline === undefined && !options.updateBaseline
       ? { findings: found, resolved: [] }

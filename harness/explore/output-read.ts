@@ -76,7 +76,7 @@ const resultsSchema: z.ZodType<Results> = z.looseObject({
   provider: text,
   versions: z.record(text, text),
   coverage: z.looseObject({ points: number, tried: number }).optional(),
-  shard: z.looseObject({ index: number, count: number, of: text }).optional(),
+  shard: z.looseObject({ index: number, count: number, of: text, leftToOthers: z.array(text).optional() }).optional(),
   guarantees,
   findings: z.array(finding),
   resolved: z.array(text),

@@ -44,7 +44,7 @@ const BY_KIND: Record<Kind, string> = {
 const BY_CAUSE: Record<string, string> = {
   "no-deadline-on-postgres":
     "Give each query a deadline on the client, and replace the connection when it passes: query_timeout in node-postgres " +
-    "(`extra` in TypeORM), socketTimeout in pgjdbc, a context with a timeout in pgx, command_timeout in asyncpg and Npgsql. " +
+    "(`extra` in TypeORM, which reuses that connection unless you exit), socketTimeout in pgjdbc, a context with a timeout in pgx, command_timeout in asyncpg and Npgsql. " +
     "statement_timeout does not help, since the server's error cannot arrive. Set idle_in_transaction_session_timeout too.",
   "no-deadline-on-the-server":
     "Set idle_in_transaction_session_timeout for row locks, idle_session_timeout for session locks, or wal_sender_timeout for a slot.",

@@ -122,8 +122,18 @@ export interface Results {
   versions: Record<string, string>;
   /** Pairs of a point and a fault in the sweep, and how many were tried. */
   coverage?: { points: number; tried: number } | undefined;
-  /** `of` identifies the check: shards of one check share it. `complete`: it made all of its share. */
-  shard?: { index: number; count: number; of: string; complete?: boolean } | undefined;
+  shard?:
+    | {
+        index: number;
+        count: number;
+        /** Identifies the check: its shards share it. */
+        of: string;
+        /** It made all of its share. */
+        complete?: boolean;
+        /** The runs that it counts on other shards to make. */
+        leftToOthers?: string[];
+      }
+    | undefined;
   guarantees: Record<Guarantee, GuaranteeState>;
   findings: Finding[];
   /** Ids in the baseline file that this check no longer found. */

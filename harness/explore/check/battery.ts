@@ -4,6 +4,7 @@ import pLimit from "p-limit";
 import { stagesInRelay } from "../../model/config.js";
 import type { Listener } from "../logbook.js";
 import { randomScripts } from "../random.js";
+import { Dealer, type Shard } from "./dealer.js";
 import { instanceProbes } from "./instance-probes.js";
 import { brokersRead, probes, restartProbes } from "./probes.js";
 import { scouts, secondFaults, sweep } from "./sweep.js";
@@ -22,7 +23,7 @@ export interface Scope {
   runs: number;
   /** No run is begun after this time of `performance.now`, and until then the search goes on. */
   endMs: number | undefined;
-  shard: { index: number; count: number } | undefined;
+  shard: Shard | undefined;
   parts: (typeof PARTS)[number][];
   /** End every run at the first provisional finding. */
   bail: boolean;
@@ -59,7 +60,9 @@ export class Battery {
   /** The runs that are this shard's to make, whether or not there was time. */
   readonly planned: Trial[] = [];
   private readonly lanes: { working: ReturnType<typeof pLimit>; waiting: ReturnType<typeof pLimit> };
-  private readonly dealt = { working: 0, waiting: 0 };
+  /** The names of those that it leaves to other shards. */
+  readonly leftToOthers: string[] = [];
+  private readonly dealer: Dealer;
 
   constructor(
     private readonly context: Context,
@@ -67,6 +70,7 @@ export class Battery {
     private readonly scope: Scope,
     workers: number,
   ) {
+    this.dealer = new Dealer(scope.shard);
     const { startMs, pollMs } = context.profile;
     const heavy = startMs > HEAVY_START_MS;
     const working = Math.ceil(Math.min(workers / 2, availableParallelism() * (heavy ? 2 : pollMs > 200 ? 4 : 2)));
@@ -79,17 +83,18 @@ export class Battery {
   async run(listener: Listener): Promise<void> {
     const { context, scope, triage } = this;
     const wanted = (part: Scope["parts"][number], trials: () => Trial[]): Trial[] =>
-      scope.parts.includes(part) ? trials().filter(this.isWanted) : [];
+      scope.parts.includes(part) ? this.share(trials()) : [];
+    const saved = this.share(scope.saved);
     const cells = wanted("sweep", () => sweep(context));
     const shaped = wanted("probes", () => [...probes(context), ...instanceProbes(context)]);
+    const restarts = wanted("probes", () => restartProbes(context));
     const scouting = scope.parts.includes("sweep") ? scouts(context) : [];
+    triage.enrol(scouting);
     const generator = searches(context);
     const generated = wanted("search", () => Array.from({ length: scope.runs }, () => generator.next().value));
-    const restarts = wanted("probes", () => restartProbes(context));
-    triage.enrol([...scope.saved, ...cells, ...shaped, ...restarts, ...scouting, ...generated]);
 
     const kills = cells.filter(({ cell }) => cell?.fault === "kill" || cell?.fault === "refuse");
-    const early = [...this.queue(scope.saved), ...this.queue(kills)];
+    const early = [...this.queue(saved), ...this.queue(kills)];
     // Every shard needs the recoveries, to arrive at the same second faults.
     const recoveries = scouting.map((scout) =>
       this.lanes.working(async () => {
@@ -103,20 +108,32 @@ export class Battery {
       ...this.queue(generated),
     ];
     const second = Promise.all(recoveries).then((found) =>
-      Promise.all(this.queue(secondFaults(context, found.flat()).filter(this.isWanted))),
+      Promise.all(this.queue(this.share(secondFaults(context, found.flat())))),
     );
     listener.note(this.estimate());
     await Promise.all([...early, ...rest, second]);
     await Promise.all(this.queue(restarts));
     if (scope.endMs === undefined || !scope.parts.includes("search")) return;
     const searchOn = async (): Promise<void> => {
-      while (this.proceed()) await Promise.all(this.queue([generator.next().value]));
+      while (this.proceed()) await Promise.all(this.queue(this.share([generator.next().value])));
     };
     await Promise.all(Array.from({ length: this.lanes.working.concurrency }, searchOn));
   }
 
-  private readonly isWanted = ({ exposes }: Trial): boolean =>
-    exposes.length === 0 || exposes.some((kind) => this.context.subject.config.waive[kind] === undefined);
+  /** Plans this shard's share of the trials that are not waived. */
+  private share(trials: Trial[]): Trial[] {
+    const { waive } = this.context.subject.config;
+    const wanted = trials.filter(
+      ({ exposes }) => exposes.length === 0 || exposes.some((kind) => waive[kind] === undefined),
+    );
+    this.triage.enrol(wanted);
+    return wanted.filter((trial) => {
+      const taken = this.dealer.takes(trial);
+      if (taken) this.planned.push(trial);
+      else this.leftToOthers.push(trial.name);
+      return taken;
+    });
+  }
 
   private readonly proceed = (): boolean => {
     const { endMs = Number.POSITIVE_INFINITY, bail } = this.scope;
@@ -132,21 +149,17 @@ export class Battery {
     });
   }
 
-  /** Starts this shard's share of `trials`. Long and short ones are dealt separately, to keep the shards even. */
   private queue(trials: Trial[]): Promise<unknown>[] {
     const chained = trials.filter(({ cell, waits, consumers }) => this.scope.chain && cell && !waits && !consumers);
     const units = [
       ...chunks(chained, CHAIN_LENGTH),
       ...trials.filter((trial) => !chained.includes(trial)).map((trial) => [trial]),
     ];
-    const { index = 1, count = 1 } = this.scope.shard ?? {};
-    this.triage.enrol(trials);
-    return units.flatMap((unit) => {
-      const lane = unit[0]?.waits ? "waiting" : "working";
-      if (this.dealt[lane]++ % count !== index - 1) return [];
-      this.planned.push(...unit);
-      return [this.lanes[lane](() => this.unlessBailed((signal) => this.triage.runChain(unit, this.proceed, signal)))];
-    });
+    return units.map((unit) =>
+      this.lanes[unit[0]?.waits ? "waiting" : "working"](() =>
+        this.unlessBailed((signal) => this.triage.runChain(unit, this.proceed, signal)),
+      ),
+    );
   }
 
   private estimate(): string {

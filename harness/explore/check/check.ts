@@ -16,7 +16,7 @@ import { Endurance, kindStates } from "./kind-states.js";
 import { baseline } from "./profile.js";
 import { Triage } from "./triage.js";
 import type { Trial } from "./trial.js";
-import { checkVerdict } from "./verdict.js";
+import { checkVerdict, NOT_EVERY_PROBE } from "./verdict.js";
 
 const DEFAULT_RUNS = 20;
 
@@ -112,12 +112,12 @@ export async function prepareCheck(
       ...rows
         .filter(({ scenario, verdict }) => scenario.startsWith("saved/") && verdict === "inconclusive")
         .map(({ scenario, reason }) => `${scenario}: ${reason}`),
-      ...(unmade.some(({ name }) => name.startsWith("probe/")) ? ["not every probe was made"] : []),
+      ...(unmade.some(({ name }) => name.startsWith("probe/")) ? [NOT_EVERY_PROBE] : []),
     ];
     const complete = unmade.length + skipped.length + doubts.length === 0;
     const status = await applyAccepted(findings, accepted, complete && !shard, options);
     Object.assign(extra, status, checkVerdict({ findings: status.findings, coverage, runs: rows }, doubts), {
-      shard: extra.shard && { ...extra.shard, complete },
+      shard: extra.shard && { ...extra.shard, complete, leftToOthers: battery.leftToOthers },
       coverage,
       doubts,
       kinds: kindStates(context, rows, findings, endurance),

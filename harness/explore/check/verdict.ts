@@ -1,6 +1,7 @@
 import type { Results } from "../../model/results.js";
 
 const LEAST_COVERAGE = 0.9;
+export const NOT_EVERY_PROBE = "not every probe was made";
 
 /** The verdict of a whole check, or of its merged shards. `doubts` are reasons why it can be no pass. */
 export function checkVerdict(

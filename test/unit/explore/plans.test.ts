@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { Chain } from "../../../harness/explore/check/chain.js";
+import { Dealer } from "../../../harness/explore/check/dealer.js";
 import { probes } from "../../../harness/explore/check/probes.js";
 import { WORKLOAD } from "../../../harness/explore/check/profile.js";
 import { bySize, shrink } from "../../../harness/explore/check/shrink.js";
@@ -90,4 +91,18 @@ test("a relay that is killed inside a transaction has an earlier one to resume f
     actions.flatMap((one) => (one.do === "stage" ? (one.perTransaction ?? 1) : [])),
   );
   expect(sizes).toEqual(Array(3).fill([1, 12]));
+});
+
+test("shards that learned different steps still make each probe, search and common cell once", () => {
+  const trials = (part: string, count: number) =>
+    Array.from({ length: count }, (_, index) => ({ name: `${part}/${index}`, actions: [], cell: part === "sweep" }));
+  const rest = [...trials("probe", 9), ...trials("search", 9)];
+  const shares = [1, 2, 3].map((index) =>
+    [...trials("sweep", 20 + index).reverse(), ...rest]
+      .filter(new Dealer({ index, count: 3 }).takes)
+      .map(({ name }) => name),
+  );
+  for (const { name } of [...trials("sweep", 21), ...rest])
+    expect(shares.filter((share) => share.includes(name))).toHaveLength(1);
+  for (const share of shares) expect(share.filter((name) => !name.startsWith("sweep"))).toHaveLength(6);
 });

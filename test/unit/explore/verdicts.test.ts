@@ -131,6 +131,17 @@ describe("merging", () => {
     expect((await merged(shard(1), shard(2, { coverage: { points: 5, tried: 3 } }))).verdict).toBe("inconclusive");
   });
 
+  test("is no pass if a run that one shard left to the others was made by none", async () => {
+    const leaving = (...leftToOthers: string[]) => merged(shard(1, {}, { leftToOthers }), shard(2));
+    expect((await leaving("cell2")).verdict).toBe("pass");
+    expect(await leaving("probe/rollback")).toMatchObject({
+      verdict: "inconclusive",
+      reason: "not every probe was made",
+    });
+    const cells = Array.from({ length: 12 }, (_, index) => `sweep/${index}`);
+    expect(await leaving(...cells)).toMatchObject({ verdict: "inconclusive", coverage: { points: 12, tried: 10 } });
+  });
+
   test("calls an accepted finding resolved only if every shard made all of its share", async () => {
     const baseline = file('{"formatVersion": 1, "accepted": [{"id": "old"}]}');
     const resolved = async (complete: boolean) =>
