@@ -75,8 +75,7 @@ export class Triage {
    */
   async run(trial: Trial, signal?: AbortSignal): Promise<Attempt> {
     const job = jobFor(this.context, trial);
-    const hurried =
-      this.suspects.size > 0 && !trial.waits && [...this.suspects.keys()].some((id) => /^(no-loss|progress)/.test(id));
+    const hurried = !trial.waits && this.hasSuspect((id, { waits }) => !waits && /^(no-loss|progress)/.test(id));
     const quick = hurried ? await this.attempt(withTiming(job, quickTiming(this.context))) : undefined;
     const stands =
       quick?.doubts.length === 0 &&
@@ -89,7 +88,9 @@ export class Triage {
   /** `proceed` is asked before each further run. */
   async runChain(trials: Trial[], proceed: () => boolean, signal?: AbortSignal): Promise<void> {
     let rest = trials;
-    while (rest.length > 1 && this.suspects.size === 0 && proceed()) {
+    // What one such cell has shown, most chains would stop at.
+    const promising = (): boolean => !this.hasSuspect((_, { waits, name }) => !waits && !name.startsWith("probe/"));
+    while (rest.length > 1 && promising() && proceed()) {
       const chain = new Chain(this.context, rest);
       const done = await this.attempt(withTiming(chain.job, { recoveryMs: this.chainRecoveryMs }), signal);
       const { cleared, culprit } = chain.outcome(done);
@@ -131,6 +132,10 @@ export class Triage {
     const result = { ...resultOf(name, done), cell, exposes };
     const rank = this.ranks.get(name) ?? -1;
     return this.logbook.add(rank, withHistory ? result : { ...result, history: undefined }, done, this.source).replay;
+  }
+
+  private hasSuspect(test: (id: string, trial: Trial) => boolean): boolean {
+    return [...this.suspects].some(([id, suspects]) => suspects.some(({ trial }) => test(id, trial)));
   }
 
   private keeps({ violations, doubts }: Attempt): boolean {
