@@ -40,17 +40,26 @@ export class Waits {
   }
 
   async reach(actor: string, point: Point, optional: boolean): Promise<boolean> {
-    const { recorder, scheduler } = this.setting;
+    const { recorder, scheduler, traffic } = this.setting;
     const [began, overdue] = [performance.now(), this.deadline()];
     const allAcked = this.stager.allOwed((event) => recorder.activity.isAcked(event));
     const consumersQuiet = (): boolean =>
       (optional || !recorder.activity.isConsumer(actor)) && performance.now() - recorder.activity.lastConsumerMs > 500;
     const nothingLeft = (): boolean => allAcked() && this.isQuiet(began, optional ? 1 : 10) && consumersQuiet();
+    let over = false;
+    // A point in a recovery may come only once a timer has run out.
+    const age = async (): Promise<void> => {
+      while (!(await traffic.until(() => over, STALLED_MS / 2))) if (!allAcked()) await this.ageIfStalled(began);
+    };
+    const ageing = age().catch((error) => traffic.fail(error));
     const reached = await scheduler.reach(
       actor,
       point,
       () => overdue() || (nothingLeft() && !this.follower?.following),
     );
+    over = true;
+    traffic.wake();
+    await ageing;
     if (!reached) await this.parkRelays();
     return reached;
   }

@@ -144,7 +144,8 @@ export function scouts(context: Context): Trial[] {
 
 /** A kill and a cut at each step that only a recovery has: a statement not seen before, or the first retry. */
 export function secondFaults(context: Context, recoveries: { scout: Trial; done: Attempt }[]): Trial[] {
-  const known = new Set(context.profile.steps.get("a")?.map(({ step }) => step.statement));
+  // An empty statement, with which a pool tests a connection, would match every query.
+  const known = new Set(["", ...(context.profile.steps.get("a") ?? []).map(({ step }) => step.statement)]);
   const trials = recoveries.flatMap(({ scout, done }) => {
     const steps =
       done.doubts.length + done.violations.length > 0
