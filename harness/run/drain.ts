@@ -12,6 +12,8 @@ const READ_MS = 250;
 /** With nothing missing and no fault, this many further publishes of one event show that they will not stop. */
 const RESTLESS_ROUNDS = 20;
 const FIRST_EVENTS = 3;
+/** In free mode, first sends that keep coming stretch a deadline to this many times its length. */
+const STRETCH = 4;
 /** The first run waits this long for a relay that records its position on a timer, to learn that step. */
 const TRIAL_MARK_MS = 3000;
 
@@ -81,33 +83,46 @@ export class Drainer {
     stager.stage({ do: "stage", events: [stager.ledger.freshAggregate] });
     await traffic.until(() => stager.idle, stager.startMs);
     const nudged = performance.now();
-    await this.readUntil(() => sinks.hasArrived(nudge.event) && waits.isQuiet(nudged, 3), plan.timing.recoveryMs);
+    const crawling = await this.readUntil(
+      () => sinks.hasArrived(nudge.event) && waits.isQuiet(nudged, 3),
+      plan.timing.recoveryMs,
+    );
     const staged = stager.owed.includes(nudge.event);
-    return { deadlineMs, outcome: "expired", nudge: staged ? nudge : undefined };
+    // The nudge may pass a backlog that is still on its way, which shows no loss.
+    return { deadlineMs, outcome: "expired", nudge: staged && !crawling ? nudge : undefined };
   }
 
-  /** Reads the sinks until `done`, or until the relays have had `allowedMs` in all or `pauseMs` since their last publish. */
-  private async readUntil(done: () => boolean, allowedMs: number, pauseMs = Number.POSITIVE_INFINITY): Promise<void> {
+  /**
+   * Reads the sinks until `done`, or until the relays have had `allowedMs` since their last first send or `pauseMs` since
+   * their last publish. Says whether it gave up on relays that were still delivering.
+   */
+  private async readUntil(
+    done: () => boolean,
+    allowedMs: number,
+    pauseMs = Number.POSITIVE_INFINITY,
+  ): Promise<boolean> {
     const { traffic, recorder, sinks } = this.setting;
     const { activity, history } = recorder;
     const allAcked = this.stager.allOwed((event) => activity.isAcked(event));
-    let [since, lastRead, arrived] = [performance.now(), activity.publishes, sinks.arrivals];
+    const began = performance.now();
+    let [since, lastRead, arrived] = [began, activity.publishes, sinks.arrivals];
     // A relay may exit over a fault only now, and its new start is no part of its time.
     const readySince = this.cast.readyClock();
     const elapsed = (from: number): number => performance.now() - Math.max(from, readySince());
     while (!done()) {
-      const late = elapsed(since) >= allowedMs || elapsed(activity.lastPublishMs) >= pauseMs;
+      const idle = elapsed(since) >= allowedMs || elapsed(activity.lastPublishMs) >= pauseMs;
+      // In lock-step the harness sets the pace, so only the time between two first sends is the relay's.
+      const late = idle || (history.mode === "free" && elapsed(began) >= STRETCH * allowedMs);
       const news = (): boolean => allAcked() && activity.publishes !== lastRead;
       if (!late) await traffic.until(() => news() || done(), allAcked() ? READ_MS / 10 : READ_MS);
       lastRead = activity.publishes;
       await this.read();
       await this.faults.inspectSilenced();
-      if (late) return;
+      if (late) return !idle;
       await this.waits.ageIfStalled(since);
-      // In lock-step the harness sets the pace, so only the time between two first sends is the relay's.
-      if (history.mode === "lock-step" && sinks.arrivals > arrived)
-        [since, arrived] = [performance.now(), sinks.arrivals];
+      if (sinks.arrivals > arrived) [since, arrived] = [performance.now(), sinks.arrivals];
     }
+    return false;
   }
 
   private async awaitQuiet(): Promise<"settled" | "restless"> {

@@ -86,6 +86,18 @@ test("a relay that marks before it publishes loses an event, in a second run too
   expect(violations).toMatchObject([{ guarantee: "no-loss", kind: "marks-early", events: [0] }]);
 });
 
+test("a backlog that outlasts its deadline but keeps arriving is neither lost nor stalled", async () => {
+  const slowMarks = `
+    CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.2); RETURN NEW; END';
+    CREATE TRIGGER slow BEFORE UPDATE ON outbox FOR EACH ROW EXECUTE FUNCTION slow()`;
+  const { violations, doubts, sinks } = await run(await polling({}, { env: { ...ENV, BATCH_SIZE: "1" } }), {
+    mode: "free",
+    actions: [{ do: "sql", sql: slowMarks }, stage({ events: 20 })],
+    timing: { recoveryMs: 3000, perEventMs: 0 },
+  });
+  expect([violations, doubts, sinks.rabbitmq.distinct]).toEqual([[], [], 20]);
+});
+
 test("a point that never comes is no pass", async () => {
   const actions = [stage({ events: 1 }), runUntil("a", before({ publish: 2 })), kill("a")];
   const { verdict, reason } = resultOf("test", await run(await polling(), { actions }));
