@@ -38,8 +38,9 @@ function agrees(row: Record<string, string | undefined>): boolean {
   );
   const stateOf = (name: Guarantee): string =>
     findings.some(({ guarantee }) => guarantee === name) ? "violated" : guarantees[name].why ? "-" : "held";
-  const stated = GUARANTEE_NAMES.filter((name) => row[name] !== undefined);
-  return !partial && verdict === row.verdict && stated.every((name) => stateOf(name) === row[name]);
+  // An empty cell states nothing.
+  const stated = GUARANTEE_NAMES.filter((name) => row[name]);
+  return !partial && verdict === (row.verdict || verdict) && stated.every((name) => stateOf(name) === row[name]);
 }
 
 const outcomes = [
