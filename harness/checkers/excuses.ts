@@ -30,6 +30,7 @@ export class Excuses {
   private readonly acks: Map<string, Step[]>;
   private readonly marks: Map<string, Step[]>;
   private readonly failures: Map<string, { at: Moment }[]>;
+  private readonly claims: Map<string, { at: Moment }[]>;
   private readonly poisoned: Moment[];
   private readonly spent = new Set<string>();
   private readonly crashes: Moment[];
@@ -64,6 +65,12 @@ export class Excuses {
       [...failed, ...lost].sort((a, b) => a.at - b.at),
       ({ actor }) => actor,
     );
+    this.claims = groupBy(
+      steps.flatMap(({ actor, claimed, answered = 0 }) =>
+        claimed.map((event) => ({ key: `${actor} ${event}`, at: answered })),
+      ),
+      ({ key }) => key,
+    );
     const isPoisoned = (step: Step): boolean =>
       step.operation === "publish" && step.events.some((event) => events[event]?.poison);
     this.poisoned = steps
@@ -85,9 +92,8 @@ export class Excuses {
     const possible = this.causes.filter(
       ({ from, actor = previous.actor }) => from < before && from < marked && actors.includes(actor),
     );
-    const failed = actors.some(
-      (actor) => (firstAfter(this.failures.get(actor) ?? [], ({ at }) => at, after)?.at ?? NEVER) < before,
-    );
+    const failed =
+      actors.some((actor) => this.failedBetween(actor, after, before)) || this.wasDoomed(event, sink, previous);
     // With a second relay or a second sink, an attempt can fail in ways that leave no trace on its own connection.
     const succeeded =
       !failed && !this.severalSinks && previous.actor === next.actor && (previous.delivered ?? NEVER) < next.offered;
@@ -111,6 +117,19 @@ export class Excuses {
   /** Whether the event had been marked when `step` was sent on. */
   wasMarked(event: EventRef, step: Step): boolean {
     return (this.marked[event] ?? NEVER) < (step.sent ?? 0);
+  }
+
+  private failedBetween(actor: string, from: Moment, to: Moment): boolean {
+    return (firstAfter(this.failures.get(actor) ?? [], ({ at }) => at, from)?.at ?? NEVER) < to;
+  }
+
+  /** A relay that loses its connection after a claim may still publish, and cannot mark. That is one failed attempt. */
+  private wasDoomed(event: EventRef, sink: string, { actor, sent = 0 }: Step): boolean {
+    const claim = this.claims.get(`${actor} ${event}`)?.findLast(({ at }) => at < sent);
+    const key = `claim ${claim?.at} ${event} ${sink}`;
+    if (!claim || this.spent.has(key) || !this.failedBetween(actor, claim.at, sent)) return false;
+    this.spent.add(key);
+    return true;
   }
 
   /** When the actor next published and marked something. */

@@ -199,3 +199,14 @@ describe("ageing the rows", () => {
     expect(against(late.relay([0, 1]).drain())).toEqual([`${NO_FAULT} [0,1]`]);
   });
 });
+
+test.each([
+  [1, []],
+  [2, ["bounded-duplicates/repeats-with-no-fault [0]"]],
+])("a publish after its claim's connection has gone is one failed attempt: %i more sends", (more, expected) => {
+  const story = new Story().stage(1).claim([0]);
+  story.fault({ do: "terminate-backend", actor: "a" }).incident("disconnected", "a", "postgres");
+  story.claim([0], "b").publish([0], { actor: "b" }).publish([0]);
+  for (let send = 0; send < more; send++) story.publish([0]);
+  expect(against(story.mark().drain())).toEqual(expected);
+});
