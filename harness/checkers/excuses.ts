@@ -1,8 +1,8 @@
 import type { EventRef, Fault, History, Moment, Step } from "../model/history.js";
 import { groupBy } from "../model/reading.js";
+import { firstAfter } from "../model/search.js";
 import { Holds } from "./holds.js";
 import { markedMoments } from "./marks.js";
-import { firstAfter } from "./search.js";
 
 const NEVER = Number.POSITIVE_INFINITY;
 
@@ -21,6 +21,9 @@ function causeOf({ action, at, ended }: Fault, index: number): Cause {
   const fatal = action.do === "kill" || action.do === "terminate";
   return { index, actor: "actor" in action ? action.actor : undefined, from: at, to: ended ?? at, fatal };
 }
+
+/** The index of a fault, or what else accounts for a repeat. */
+type Excuse = number | "poison" | "hold" | "ageing";
 
 /** Decides whether a fault accounts for an event's being published twice. */
 export class Excuses {
@@ -83,8 +86,8 @@ export class Excuses {
       .map(({ at }) => at);
   }
 
-  /** What accounts for `next`, an attempt that follows `previous`: a fault's index, -1 for another cause, or nothing. */
-  find(event: EventRef, sink: string, previous: Step, next: Step): number | undefined {
+  /** What accounts for `next`, an attempt that follows `previous`, if anything does. */
+  find(event: EventRef, sink: string, previous: Step, next: Step): Excuse | undefined {
     const [after, before] = [previous.sent ?? 0, next.sent ?? 0];
     // Postgres saves a slot's position only now and then, so a crash takes back what the relay had confirmed.
     const marked = this.crashes.some((at) => at < before) ? NEVER : (this.marked[event] ?? NEVER);
@@ -102,8 +105,9 @@ export class Excuses {
     );
     if (direct) return direct.index;
     const poison = firstAfter(this.poisoned, (at) => at, after - 1) ?? NEVER;
-    if ((poison < before && poison < marked) || this.holds.wasLong(event, previous, next, marked)) return -1;
-    if (this.holds.wasAged(event, Math.min(before, marked))) return -1;
+    if (poison < before && poison < marked) return "poison";
+    if (this.holds.wasAged(event, Math.min(before, marked))) return "ageing";
+    if (this.holds.wasLong(event, previous, next, marked)) return "hold";
     // A fault's effect can show later, such as when the relay next uses a link that was cut while idle.
     const lingering = possible.filter(
       ({ fatal, actor = previous.actor, to }) => !fatal && this.recoveredAt(actor, to) > after,

@@ -1,6 +1,6 @@
 import type { EventRef, History, Moment, Step } from "../model/history.js";
 import { groupBy } from "../model/reading.js";
-import { firstAfter, indexAfter } from "./search.js";
+import { firstAfter, indexAfter } from "../model/search.js";
 
 /** Held for this long, a relay may rightly take a lease for expired or a reply for lost. */
 const LONG_US = 250_000;

@@ -13,7 +13,7 @@ import { noLoss } from "./no-loss.js";
 import { noPhantom } from "./no-phantom.js";
 import { order, staleRepeats } from "./order.js";
 import { progress } from "./progress.js";
-import { attemptsAt } from "./repeats.js";
+import { attemptsAt, repeatsOf } from "./repeats.js";
 import { stableId } from "./stable-id.js";
 
 const CHECKERS: Record<Guarantee, Checker> = {
@@ -53,8 +53,15 @@ function unfinished(history: History): string[] {
   return lacking ? ["a committed event is missing, though the drain had ended"] : [];
 }
 
-/** Tests every guarantee on a history. */
-export function judge(history: History): Judgement {
+/** A busy machine makes long holds, and those excuse the very repeat that a run was made to look for. */
+function masked(history: History, sought: Guarantee[]): string[] {
+  return sought.includes("bounded-duplicates") && repeatsOf(history).some(({ held }) => held)
+    ? ["an event was repeated again, but after a hold at the gate that excuses it. Try on a less busy machine"]
+    : [];
+}
+
+/** Tests every guarantee on a history. `sought` are those that an earlier run of the same plan violated. */
+export function judge(history: History, sought: Guarantee[] = []): Judgement {
   const unusable =
     history.spoiled ??
     (history.drain ? undefined : "the run did not reach its drain") ??
@@ -78,7 +85,7 @@ export function judge(history: History): Judgement {
     ];
   });
   const violations = findings.flatMap((finding) => finding.violations);
-  const unexplained = violations.length === 0 ? unfinished(history) : [];
+  const unexplained = violations.length === 0 ? [...unfinished(history), ...masked(history, sought)] : [];
   return {
     violations,
     guarantees: Object.fromEntries(findings.map(({ name, state }) => [name, state])) as Judgement["guarantees"],

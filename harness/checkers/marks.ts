@@ -1,6 +1,6 @@
 import type { History, Moment, Step } from "../model/history.js";
 import { groupBy } from "../model/reading.js";
-import { indexAfter } from "./search.js";
+import { indexAfter } from "../model/search.js";
 
 /**
  * For each event, a moment by which it was certainly marked. The harness does not know what a relay's SQL means, so it

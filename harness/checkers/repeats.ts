@@ -11,8 +11,10 @@ export interface Repeat {
   previous: Step;
   step: Step;
   explained: boolean;
-  /** The index of the fault that explains it. Absent if a poison event or a long hold does, or nothing. */
+  /** The index of the fault that explains it. Absent if something else does, or nothing. */
   fault: number | undefined;
+  /** A long hold at the gate is what explains it. */
+  held: boolean;
   /** The relay had already marked the event. */
   afterMark: boolean;
 }
@@ -40,14 +42,14 @@ export function repeatsOf(history: History): Repeat[] {
       const retries = later.map((step, index): Repeat => {
         const previous = (index === 0 ? first : later[index - 1]) ?? step;
         const excuse = found.find(event, sink, previous, step);
-        const fault = excuse === -1 ? undefined : excuse;
         return {
           event,
           sink,
           previous,
           step,
           explained: excuse !== undefined,
-          fault,
+          fault: typeof excuse === "number" ? excuse : undefined,
+          held: excuse === "hold",
           afterMark: found.wasMarked(event, step),
         };
       });

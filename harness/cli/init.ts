@@ -5,6 +5,7 @@ import { stringify } from "yaml";
 import type { Broker } from "../model/config.js";
 import { messageOf, UsageError } from "../model/errors.js";
 import { CONFIG_SHAPE } from "../relay/config-shape.js";
+import { pathArgument } from "../report/phrases.js";
 import { readTextFile } from "../system/text-file.js";
 import { DESTINATION } from "./init-columns.js";
 import { type Project, projectIn } from "./init-project.js";
@@ -120,14 +121,13 @@ export async function init({ config, schema, broker: chosen }: InitOptions): Pro
   try {
     await mkdir(folder, { recursive: true });
     await writeFile(config, text, { flag: "wx" });
-    const argument = /^[\w./-]+$/.test(config) ? config : `'${config.replaceAll("'", "'\\''")}'`;
     return [
       `Wrote ${config}.`,
       await writeEditorSchema(join(dirname(config), EDITOR_SCHEMA)),
       ...stage.notes,
       ...(chosen ? [] : [`Took ${broker} for the broker; --broker chooses the other.`]),
       "Correct the guesses in stage.sql, relay.command, relay.env and sinks. Then run:",
-      `  npx outbox-crashtest check${config === "crashtest.yaml" ? "" : ` ${argument}`}`,
+      `  npx outbox-crashtest check${config === "crashtest.yaml" ? "" : ` ${pathArgument(config)}`}`,
     ].map(oneLine);
   } catch (cause) {
     throw new UsageError(`cannot write ${config}: ${messageOf(cause)}`, { cause });

@@ -30,9 +30,10 @@ export async function readReplay(path: string): Promise<Replay> {
 }
 
 /** The saved run as a job for the relay as it is now, with the deadlines that its config now asks for. */
-export function jobOf({ plan, schedule }: Replay, subject: Subject): Job {
+export function jobOf({ plan, schedule, found }: Replay, subject: Subject): Job {
   const { recoveryMs = plan.timing.recoveryMs } = subject.config.promises;
-  return withTiming({ subject, plan, schedule }, { recoveryMs, silenceMs: subject.config.promises.silenceMs });
+  const job = { subject, plan, schedule, sought: found.map(({ guarantee }) => guarantee) };
+  return withTiming(job, { recoveryMs, silenceMs: subject.config.promises.silenceMs });
 }
 
 /** Finds what a replay file tested. `config` overrides the path in the file. */
@@ -56,7 +57,7 @@ export async function loadReplay(path: string, config?: string): Promise<Saved> 
   );
   if (!entry) throw new UsageError(`${path} was saved for the scenario ${source.scenario}, which no longer exists.`);
   const subject = await (config === undefined ? subjectFor(entry) : loadConfig(config));
-  return { replay, job: { subject, plan: replay.plan, schedule: replay.schedule }, terms: entry.scenario, file };
+  return { replay, job: { ...jobOf(replay, subject), plan: replay.plan }, terms: entry.scenario, file };
 }
 
 /** Runs a saved job several times, and gives the run that says most with how often the saved violation came back. */

@@ -12,6 +12,11 @@ export function hashOf(...parts: unknown[]): string {
   return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
 }
 
+/** A number below 2 ** 28 that depends only on `parts`. */
+export function numberFrom(...parts: unknown[]): number {
+  return Number.parseInt(hashOf(...parts).slice(0, 7), 16);
+}
+
 /** Ids repeat with the seed, since a relay may sort or partition by them. `lane` tells simultaneous runs apart. */
 export function eventId(seed: number, lane: number, label: string): string {
   return uuidOf(hashOf(seed, lane, label).slice(0, 32 - MARK.length) + MARK);

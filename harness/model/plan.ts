@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Config } from "./config.js";
+import type { Broker, Config } from "./config.js";
 import { LIMITS } from "./limits.js";
 
 const count = z.number().int().min(0).max(LIMITS.events);
@@ -157,4 +157,9 @@ export function relayName(index: number): string {
 /** The aggregate, counted from 1, of each event that `action` stages. */
 export function aggregatesOf({ events, aggregates = 1 }: StageAction): number[] {
   return Array.isArray(events) ? events : Array.from({ length: events }, (_, index) => (index % aggregates) + 1);
+}
+
+/** The brokers that these actions kill, and so need to themselves. */
+export function crashedBrokers(actions: Action[]): Broker[] {
+  return actions.flatMap((action) => (action.do === "crash" && action.service !== "postgres" ? [action.service] : []));
 }

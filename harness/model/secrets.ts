@@ -43,8 +43,8 @@ export function redactor(secrets: string[]): (text: string) => string {
       .split("…")
       .map((part, index, parts) => (index < parts.length - 1 ? hideStart(part) : part))
       .join("…")
-      .replace(/(:\/\/[^\s:/@]{0,100}:)[^\s@/…]{1,200}(?=[@…])/g, `$1${HIDDEN}`)
-      .replace(/\b(password\s+')[^'…]*(?=['…])/gi, `$1${HIDDEN}`);
+      .replace(/(:\/\/[^\s:/@]{0,100}:)[^\s@/]{1,200}(?=[@…])/g, `$1${HIDDEN}`)
+      .replace(/\b(password\s+')[^']*(?:''[^']*)*(?='(?!')|…)/gi, `$1${HIDDEN}`);
 }
 
 /** How much of the start of `secret` stands at the end of `text`. */
@@ -58,6 +58,13 @@ function overlap(text: string, secret: string): number {
 export function redactHistory(history: History, redact: (text: string) => string): void {
   const known = new Map<string, string>();
   const repeated = (text: string): string => known.get(text) ?? known.set(text, redact(text)).get(text) ?? text;
+  const ids = new Map<string, string>();
+  // Message ids are compared, so two that differ only in what is hidden must still differ.
+  const distinct = (id: string): string => {
+    const hidden = redact(id);
+    if (hidden !== id && !ids.has(id)) ids.set(id, `${hidden} #${ids.size + 1}`);
+    return ids.get(id) ?? id;
+  };
   for (const step of history.steps) {
     // A query's statement has lost its values already, and points are named by it.
     if (step.operation !== "query") step.statement = repeated(step.statement);
@@ -70,7 +77,7 @@ export function redactHistory(history: History, redact: (text: string) => string
     if (unrecognised) unrecognised.sample = redact(unrecognised.sample);
     for (const send of sends) {
       send.altered &&= redact(send.altered);
-      send.messageId &&= redact(send.messageId);
+      send.messageId &&= distinct(send.messageId);
     }
   }
   for (const incident of history.incidents) incident.detail &&= redact(incident.detail);

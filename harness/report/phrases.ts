@@ -104,8 +104,12 @@ export function pathIn(folder: string, file: string): string {
   return folder === "" || folder === "." ? file : `${folder.replace(/\/+$/, "")}/${file}`;
 }
 
-/** A command that a POSIX shell reads back with the same path, whatever is in it. */
+/** An argument that a POSIX shell reads back as the same path, whatever is in it. */
+export function pathArgument(given: string): string {
+  const path = given.replace(/^-/, "./-");
+  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+}
+
 export function replayCommand(folder: string, replay: string): string {
-  const path = pathIn(folder, replay).replace(/^-/, "./-");
-  return `npx outbox-crashtest replay ${/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`}`;
+  return `npx outbox-crashtest replay ${pathArgument(pathIn(folder, replay))}`;
 }

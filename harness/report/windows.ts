@@ -2,27 +2,17 @@
 import type { EventRef, History, Moment, Step } from "../model/history.js";
 import { idleSteps } from "../model/reading.js";
 import type { Violation } from "../model/results.js";
+import { indexAfter } from "../model/search.js";
 
 const MAX_STEPS = 2000;
 const MAX_EVENTS = 2000;
 /** Of one violation's guilty steps and events, and of one event's steps. */
 export const MAX_EVIDENCE = 100;
 
-/** The index of the first of the ascending `values` that is at least `value`. */
-function firstFrom(values: number[], value: number): number {
-  let [low, high] = [0, values.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((values[middle] ?? Infinity) < value) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
 /** Up to `limit` indexes of the ascending `moments`, ascending, in windows that widen evenly round the anchors. */
 export function around(moments: Moment[], anchors: Moment[], limit: number): number[] {
   if (moments.length <= limit) return moments.map((_, index) => index);
-  const centres = [...new Set(anchors.map((anchor) => firstFrom(moments, anchor)))];
+  const centres = [...new Set(anchors.map((anchor) => indexAfter(moments, (at) => at, anchor - 1)))];
   const chosen = new Set<number>();
   for (let reach = 0; reach <= limit && chosen.size < limit; reach++) {
     for (const index of centres.flatMap((centre) => [centre + reach, centre - reach - 1])) {

@@ -11,15 +11,15 @@ export interface Attempt extends Execution, Judgement {
 
 export async function attempt(stack: Stack, job: Job, signal?: AbortSignal): Promise<Attempt> {
   const execution = await execute(stack, job, signal);
-  return { ...execution, ...judge(execution.history), job };
+  return { ...execution, ...judge(execution.history, job.sought), job };
 }
 
 /** The job that repeats `done`: it follows its schedule, and must reach every point that it reached. */
-export function repeatOf({ job, schedule, missed }: Attempt): Job {
+export function repeatOf({ job, schedule, missed, violations }: Attempt): Job {
   const actions = job.plan.actions.map((action, index) =>
     action.do === "run-until" && !missed.includes(index) ? { ...action, optional: undefined } : action,
   );
-  return { ...job, plan: { ...job.plan, actions }, schedule };
+  return { ...job, plan: { ...job.plan, actions }, schedule, sought: violations.map(({ guarantee }) => guarantee) };
 }
 
 export function withTiming(job: Job, timing: Partial<Plan["timing"]>): Job {

@@ -55,12 +55,12 @@ export class Cast {
   /** Begins a wait. Gives the time from which its deadline counts, which leaves out every start but a crash loop's. */
   readyClock(): () => number {
     const began = performance.now();
-    for (const actor of this.all) actor.recentExits = 0;
+    this.forgetExits();
     return () => Math.max(began, this.upSince);
   }
 
   async untilUp(): Promise<void> {
-    this.readyClock();
+    this.forgetExits();
     const up = (): boolean => this.all.every(({ upSince }) => upSince !== undefined);
     await this.setting.traffic.until(up, Number.POSITIVE_INFINITY);
   }
@@ -86,6 +86,11 @@ export class Cast {
         : `connected to none of the addresses that it was given in ${waited}. Check that it reads the variables in ` +
             "its `env`; if it is only slow to start, give it a `ready` condition",
     );
+  }
+
+  /** A crash loop is told by the exits during one wait. */
+  private forgetExits(): void {
+    for (const actor of this.all) actor.recentExits = 0;
   }
 
   private async create(casting: Casting): Promise<Actor> {

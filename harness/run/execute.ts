@@ -3,8 +3,9 @@ import { statfs } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { type Broker, brokerOf, type Subject } from "../model/config.js";
 import { messageOf, ServiceError, SubjectError, UsageError } from "../model/errors.js";
+import type { Guarantee } from "../model/guarantees.js";
 import { emptyHistory, type History } from "../model/history.js";
-import type { Plan, Schedule } from "../model/plan.js";
+import { crashedBrokers, type Plan, type Schedule } from "../model/plan.js";
 import { redactHistory, redactor, secretsOf } from "../model/secrets.js";
 import type { BrokerRun } from "../services/broker.js";
 import type { Lease, Stack } from "../services/stack.js";
@@ -24,6 +25,8 @@ export interface Job {
   plan: Plan;
   /** A replay follows the schedule of the run that it repeats. */
   schedule?: Schedule | undefined;
+  /** What the run that it repeats violated. */
+  sought?: Guarantee[] | undefined;
   /** Brokers that no other run may use meanwhile. */
   alone?: Broker[] | undefined;
 }
@@ -53,10 +56,7 @@ export async function execute(stack: Stack, given: Job, signal?: AbortSignal): P
     plan.consumers === false
       ? { ...given, subject: { ...subject, config: { ...subject.config, consumers: [] } } }
       : given;
-  const crashed = job.plan.actions.flatMap((action) =>
-    action.do === "crash" && action.service !== "postgres" ? [action.service] : [],
-  );
-  return stack.lease(job.subject.config, [...crashed, ...(job.alone ?? [])], (lease) =>
+  return stack.lease(job.subject.config, [...crashedBrokers(plan.actions), ...(job.alone ?? [])], (lease) =>
     stack.withLane(job.plan.seed, async (lane) => {
       const secrets = [...lease.brokers.values()].flatMap(({ host }) => host.secrets);
       const redact = redactor([

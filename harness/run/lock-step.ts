@@ -1,7 +1,7 @@
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import type { Passage } from "../gate/link.js";
-import { hashOf } from "../model/event-ids.js";
+import { numberFrom } from "../model/event-ids.js";
 import type { Plan } from "../model/plan.js";
 import type { PostgresHost } from "../services/postgres/host.js";
 import type { Actor } from "./actor.js";
@@ -28,7 +28,7 @@ export class LockStep {
 
   /** How many idle polls an action ends with depends on the clock, so each action draws its own numbers. */
   beginAction(index: number): void {
-    this.random = xoroshiro128plus(Number.parseInt(hashOf(this.plan.seed, index).slice(0, 7), 16));
+    this.random = xoroshiro128plus(numberFrom(this.plan.seed, index));
     this.follower?.beginAction(index);
   }
 

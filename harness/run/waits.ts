@@ -48,10 +48,7 @@ export class Waits {
     const nothingLeft = (): boolean => allAcked() && this.isQuiet(began, optional ? 1 : 10) && consumersQuiet();
     let over = false;
     // A point in a recovery may come only once a timer has run out.
-    const age = async (): Promise<void> => {
-      while (!(await traffic.until(() => over, STALLED_MS / 2))) if (!allAcked()) await this.ageIfStalled(began);
-    };
-    const ageing = age().catch((error) => traffic.fail(error));
+    const ageing = this.ageUntil(() => over || allAcked()).catch((error) => traffic.fail(error));
     const reached = await scheduler.reach(
       actor,
       point,
@@ -128,16 +125,17 @@ export class Waits {
 
   /** Runs until `done`, and says whether that came within the deadline. */
   private recover(done: () => boolean): Promise<boolean> {
-    const { scheduler, traffic } = this.setting;
-    const [began, overdue] = [performance.now(), this.deadline()];
-    const wait = async (): Promise<boolean> => {
-      while (!(await traffic.until(done, STALLED_MS / 2))) {
-        if (overdue()) return false;
-        await this.ageIfStalled(began);
-      }
-      return true;
-    };
-    return scheduler.during(wait());
+    return this.setting.scheduler.during(this.ageUntil(done, this.deadline()));
+  }
+
+  /** Ages the rows whenever the relays stall. Says whether `done` came before `overdue`. */
+  private async ageUntil(done: () => boolean, overdue = (): boolean => false): Promise<boolean> {
+    const began = performance.now();
+    while (!(await this.setting.traffic.until(done, STALLED_MS / 2))) {
+      if (overdue()) return false;
+      await this.ageIfStalled(began);
+    }
+    return true;
   }
 
   /** Makes a test of whether the relays seem to have recorded all that they published. */

@@ -1,5 +1,3 @@
-export type ServerName = "postgres" | "kafka" | "rabbitmq";
-
 /** A TCP address on this machine. The host is always 127.0.0.1. */
 export interface Address {
   host: string;

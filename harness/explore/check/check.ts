@@ -11,6 +11,7 @@ import type { Listener, Logbook } from "../logbook.js";
 import { jobOf, readReplay } from "../replay.js";
 import { applyAccepted, type BaselineOptions, readAccepted } from "./accepted.js";
 import { Battery, PARTS, type Scope } from "./battery.js";
+import { doubtOver, whyLeftOut } from "./confirm.js";
 import { findingsOf } from "./investigate.js";
 import { Endurance, kindStates } from "./kind-states.js";
 import { baseline } from "./profile.js";
@@ -106,9 +107,7 @@ export async function prepareCheck(
     const doubts = [
       ...triage.spoiled,
       ...(restless ? ["no fault was tried, since the relay never stops publishing even with none"] : []),
-      ...[...unconfirmed]
-        .filter(([id, why]) => id.startsWith("no-loss") && why === "gone")
-        .map(([id]) => `a loss (${id}) was seen, and did not come back`),
+      ...[...unconfirmed].flatMap(([id, why]) => doubtOver(id, why) ?? []),
       ...rows
         .filter(({ scenario, verdict }) => scenario.startsWith("saved/") && verdict === "inconclusive")
         .map(({ scenario, reason }) => `${scenario}: ${reason}`),
@@ -136,11 +135,7 @@ export async function prepareCheck(
               `${profile.unswept} of the relay's ${steps + profile.unswept} steps: of so many, the sweep takes the publishes and the first uses of each statement`,
             ]
           : []),
-        ...[...unconfirmed].map(([id, why]) =>
-          why === "slow"
-            ? `${id}: the events came, but only after ${seconds(profile.timing.recoveryMs)}. Set promises.recoveryMs to what you accept`
-            : `${id}, which was seen and did not come back with a longer deadline`,
-        ),
+        ...[...unconfirmed].map(([id, why]) => whyLeftOut(id, why, profile.timing.recoveryMs)),
       ],
     });
   };

@@ -1,3 +1,4 @@
+import { seconds } from "../../model/wording.js";
 import { type Attempt, repeatOf, wasOnlySlow, withLongerDeadline } from "../../run/attempt.js";
 import { type Suspect, type Triage, violationIn } from "./triage.js";
 
@@ -5,8 +6,8 @@ import { type Suspect, type Triage, violationIn } from "./triage.js";
 const SECOND_CHANCES = 3;
 const SIDE_BY_SIDE = 4;
 
-/** Why a violation is no finding: a longer deadline saw the events arrive late, or saw nothing wrong. */
-export type Unconfirmed = "slow" | "gone";
+/** Why a violation is no finding: its repeats saw the events arrive late, saw nothing wrong, or were all inconclusive. */
+export type Unconfirmed = "slow" | "gone" | "untried";
 
 /** Repeats `earlier` with longer deadlines. The job that it gives has the usual ones. */
 async function secondRun(triage: Pick<Triage, "attempt">, id: string, earlier: Attempt): Promise<Attempt> {
@@ -43,6 +44,21 @@ export async function confirm(
     const shown = (await Promise.all(repeats)).find((repeat) => violationIn(repeat, id));
     if (shown) return shown;
   }
+  if ([again, ...suspects.flatMap(({ repeats }) => repeats)].every(({ doubts }) => doubts.length > 0)) return "untried";
   const slow = ({ done, repeats }: Suspect): boolean => repeats.some((repeat) => wasOnlySlow(repeat, done.job));
   return unhurried.every(slow) ? "slow" : "gone";
+}
+
+/** What keeps a check from passing, of a violation that was not confirmed. */
+export function doubtOver(id: string, why: Unconfirmed): string | undefined {
+  if (why === "untried") return `${id} was seen, and every run that was to confirm it was inconclusive`;
+  return why === "gone" && id.startsWith("no-loss") ? `a loss (${id}) was seen, and did not come back` : undefined;
+}
+
+export function whyLeftOut(id: string, why: Unconfirmed, recoveryMs: number): string {
+  return {
+    slow: `${id}: the events came, but only after ${seconds(recoveryMs)}. Set promises.recoveryMs to what you accept`,
+    gone: `${id}, which was seen and did not come back with a longer deadline`,
+    untried: `${id}, which was seen and could not be tried again`,
+  }[why];
 }

@@ -1,4 +1,5 @@
-import { hashOf } from "../../model/event-ids.js";
+import { numberFrom } from "../../model/event-ids.js";
+import { crashedBrokers } from "../../model/plan.js";
 import type { Trial } from "./trial.js";
 
 export interface Shard {
@@ -21,8 +22,8 @@ export class Dealer {
   /** Every shard must ask about the same trials, in the same order. */
   readonly takes = ({ name, cell, waits = false, actions }: Trial): boolean => {
     const { index, count } = this.shard;
-    if (cell) return Number.parseInt(hashOf(name).slice(0, 7), 16) % count === index - 1;
-    const restarts = actions.some((action) => action.do === "crash" && action.service !== "postgres");
+    if (cell) return numberFrom(name) % count === index - 1;
+    const restarts = crashedBrokers(actions).length > 0;
     const pile = name.startsWith("probe/") && !restarts ? `probes, waiting: ${waits}` : "the rest";
     const loads = this.loads.get(pile) ?? Array<number>(count).fill(0);
     this.loads.set(pile, loads);

@@ -74,18 +74,13 @@ function thinned(steps: Placed[]): Placed[] {
   return steps.filter((one) => kept.has(one));
 }
 
-/** How many of the actor's working steps `namedSteps` passes over. */
-export function unnamedSteps(history: History, actor: string, since: Moment): number {
-  const steps = firstPass(placed(history, actor, since));
-  return steps.length - thinned(steps).length;
-}
-
-/** The working steps that `actor` took from `since` on. */
-export function namedSteps(history: History, actor: string, since: Moment): NamedStep[] {
+/** The working steps that `actor` took from `since` on, and how many of them were too many to name. */
+export function namedSteps(history: History, actor: string, since: Moment): { named: NamedStep[]; unnamed: number } {
   const idle = idleSteps(history);
   const polled = new Set(history.steps.filter((_, index) => idle[index]).map(({ statement }) => statement));
   const all = placed(history, actor, since);
-  return thinned(firstPass(all)).map((one) => {
+  const working = firstPass(all);
+  const named = thinned(working).map((one): NamedStep => {
     const { step, position } = one;
     const { service, operation, events, statement } = step;
     const [event] = operation === "checkpoint" || operation === "acknowledge" ? [] : events;
@@ -109,4 +104,5 @@ export function namedSteps(history: History, actor: string, since: Moment): Name
     const nth = matching().length;
     return { step, name: { ...name, nth: nth > 1 ? nth : undefined } };
   });
+  return { named, unnamed: working.length - named.length };
 }

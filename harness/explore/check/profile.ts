@@ -8,7 +8,7 @@ import { STREAMING } from "../../relay/readiness.js";
 import { type Attempt, attempt } from "../../run/attempt.js";
 import type { Stack } from "../../services/stack.js";
 import { diagnose } from "./diagnosis.js";
-import { type NamedStep, namedSteps, unnamedSteps } from "./points.js";
+import { type NamedStep, namedSteps } from "./points.js";
 
 /** The smallest workload in which an event has both a neighbour and a successor. */
 export const WORKLOAD = [1, 2, 1];
@@ -102,6 +102,7 @@ function learn(subject: Subject, small: Attempt, large: Attempt): Profile {
   );
   const backlogMs = ((backlog.at(-1)?.sent ?? 0) - (backlog[0]?.sent ?? 0)) / 1000;
   const defaults = defaultTiming(config);
+  const byActor = new Map(history.actors.map(({ name }) => [name, namedSteps(history, name, staged)]));
   const shared = ({ acks, service }: Step): boolean => service === "kafka" && acks === "transaction";
   const joins = history.incidents.some(({ what, actor }) => what === "joined-group" && actor === "a");
   return {
@@ -113,8 +114,8 @@ function learn(subject: Subject, small: Attempt, large: Attempt): Profile {
       idleMs: pollMs < 100 && !streaming ? 500 : 100,
       readyStatement: large.job.plan.timing.readyStatement,
     },
-    steps: new Map(history.actors.map(({ name }) => [name, namedSteps(history, name, staged)])),
-    unswept: unnamedSteps(history, "a", staged),
+    steps: new Map([...byActor].map(([name, { named }]) => [name, named])),
+    unswept: byActor.get("a")?.unnamed ?? 0,
     batch: batchOf(large.history),
     startMs: startMsOf(large.history),
     pollMs,

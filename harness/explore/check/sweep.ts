@@ -150,7 +150,7 @@ export function secondFaults(context: Context, recoveries: { scout: Trial; done:
     const steps =
       done.doubts.length + done.violations.length > 0
         ? []
-        : namedSteps(done.history, "a", done.moments[scout.actions.length] ?? 0);
+        : namedSteps(done.history, "a", done.moments[scout.actions.length] ?? 0).named;
     const struck = scout.actions.find((action) => action.do === "run-until")?.point.event;
     const retry = steps.find(({ step, name }) => step.operation === "publish" && name.event === struck);
     const fresh = steps.filter(

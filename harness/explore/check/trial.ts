@@ -1,5 +1,5 @@
 import type { Subject } from "../../model/config.js";
-import { hashOf } from "../../model/event-ids.js";
+import { numberFrom } from "../../model/event-ids.js";
 import type { Kind } from "../../model/kinds.js";
 import type { Timing } from "../../model/plan.js";
 import type { RunResult } from "../../model/results.js";
@@ -29,7 +29,7 @@ export interface Context {
 
 export function jobFor({ subject, profile, seed }: Context, trial: Trial): Job {
   const { name, mode = "lock-step", relays = 1, actions, consumers = false } = trial;
-  const own = Number.parseInt(hashOf(seed, name).slice(0, 7), 16);
+  const own = numberFrom(seed, name);
   const job = trial.job ?? { subject, plan: { mode, seed: own, relays, actions, consumers, timing: profile.timing } };
   return { ...job, alone: profile.alone };
 }

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { judge } from "../../../harness/checkers/judge.js";
 import { repeatsOf } from "../../../harness/checkers/repeats.js";
 import { against, Story } from "./story.js";
 
@@ -140,6 +141,16 @@ describe("a hold at the gate", () => {
   test("is a fault when it is long", () => {
     expect(against(held(midBatch(), 300).relay([0, 1], "b").drain())).toEqual([]);
     expect(against(held(midBatch(), 100).relay([0, 1], "b").drain())).toEqual([`${INSTANCES} [0,1]`]);
+  });
+
+  test("cannot clear a run that was made to look for the repeat", () => {
+    const again = (story: Story) => {
+      story.drain();
+      return against(judge(story.history, ["bounded-duplicates"]));
+    };
+    expect(again(held(midBatch(), 300).relay([0, 1], "b"))).toEqual([expect.stringMatching(/hold at the gate/)]);
+    expect(again(held(midBatch(), 300).kill().relay([0, 1], "b"))).toEqual([]);
+    expect(again(held(midBatch(), 300).mark())).toEqual([]);
   });
 
   test("also when the held step is the repeat itself", () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { confirm } from "../../../harness/explore/check/confirm.js";
+import { confirm, doubtOver } from "../../../harness/explore/check/confirm.js";
 
 const ID = "progress/never-recovers";
 const stall = { guarantee: "progress", cause: "never-recovers", needsConfirming: true };
@@ -9,6 +9,7 @@ const done = (seed: number, violations = [stall], drainMs = 0) => ({
   job: { plan: { seed, actions: [], timing: { recoveryMs: 1000, perEventMs: 1 } } },
   history: { drain: { began: 0, ended: 1000 * drainMs } },
   missed: [],
+  doubts: [],
   violations,
 });
 
@@ -39,6 +40,14 @@ test.each([true, false])("smaller runs that were only slow (hurried: %s) do not 
 test("a violation is given up only after each run has been repeated, and one that stood alone several times", async () => {
   const { result, plans } = await outcome([true, false, true], (seed) => done(seed, []));
   expect([result, plans.map(({ seed }) => seed)]).toEqual(["gone", [0, 1, 1, 1, 0, 2]]);
+});
+
+test("a violation whose repeats were all inconclusive keeps the check from passing", async () => {
+  const unsure = (seed: number) => ({ ...done(seed, []), doubts: ["it never reached the point"] });
+  const { result } = await outcome([false, true], unsure);
+  expect(doubtOver(ID, result)).toMatch(/every run that was to confirm it was inconclusive/);
+  const oneClean = await outcome([false, true], (seed) => (seed ? done(seed, []) : unsure(seed)));
+  expect(doubtOver(ID, oneClean.result)).toBeUndefined();
 });
 
 test("it counts as slowness only if that explains every run with full deadlines", async () => {

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
-import { namedSteps, unnamedSteps } from "../../../harness/explore/check/points.js";
+import { namedSteps } from "../../../harness/explore/check/points.js";
 import { matches, Progress } from "../../../harness/model/points.js";
 import { Story } from "../checkers/story.js";
 
 const poll = (story: Story) => story.query("BEGIN").claim([]).query("COMMIT", { ends: "commit" });
 const names = ({ history }: Story, since = 0) =>
-  namedSteps(history, "a", since).map(({ name }) => JSON.parse(JSON.stringify(name)));
+  namedSteps(history, "a", since).named.map(({ name }) => JSON.parse(JSON.stringify(name)));
 
 test("a place moves with first claims and first publishes alone", () => {
   const { steps } = new Story("kafka", "rabbitmq")
@@ -88,5 +88,5 @@ test("of too many steps, the publishes and marks are kept however late they come
   for (let count = 0; count < 50; count++) story.query("WATCH", { claimed: [0, 1], ends: "commit" });
   const kept = names(story.relay([0, 1])).map(({ event, statement = event }) => statement);
   expect(kept).toEqual(["WATCH", "WATCH", "SELECT", "agg-1 v1", "agg-2 v1", "UPDATE", "COMMIT"]);
-  expect(unnamedSteps(story.history, "a", 0)).toBe(48);
+  expect(namedSteps(story.history, "a", 0).unnamed).toBe(48);
 });

@@ -99,6 +99,25 @@ describe("secrets", () => {
     expect(redact("it is a hunt")).toBe("it is a hunt");
   });
 
+  test("are hidden whole, whatever they hold", () => {
+    const redact = redactor([]);
+    expect(redact("amqp://me:un…known@host PASSWORD 'un…kn''own' LOGIN")).toBe(
+      "amqp://me:***@host PASSWORD '***' LOGIN",
+    );
+    expect(redact("PASSWORD 'un''kn…")).toBe("PASSWORD '***…");
+  });
+
+  test("do not make two message ids alike, nor one id two", () => {
+    const story = new Story().stage(1, 2).publish([0, 0], { messageId: "one hunter2" });
+    const { history } = story.publish([1], { messageId: "one hunter3" });
+    redactHistory(history, redactor(["hunter2", "hunter3"]));
+    expect(history.sinks[0].sends.map(({ messageId }) => messageId)).toEqual([
+      "one *** #1",
+      "one *** #1",
+      "one *** #2",
+    ]);
+  });
+
   test("are not cut in two at the start of a process's last output", () => {
     const tail = outputTail();
     tail.add(`hunter2hunter2 ${"x ".repeat(4092)}`);
@@ -115,7 +134,7 @@ describe("secrets", () => {
     history.transactions[0].error = text;
     history.sinks[0].unrecognised = { count: 1, sample: text };
     redactHistory(history, redactor(["hunter2"]));
-    expect(JSON.stringify(history).match(/it is [^"]*/g)).toEqual(Array(10).fill("it is ***"));
+    expect(JSON.stringify(history).match(/it is [^" ]*/g)).toEqual(Array(10).fill("it is ***"));
   });
 });
 
