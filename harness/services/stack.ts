@@ -110,7 +110,14 @@ export class Stack {
     const hosts = [...this.databases.values(), ...[...this.brokers.values()].map(({ host }) => host)];
     // A host that is still starting is not waited for: closing the provider ends it.
     const started = await Promise.allSettled(hosts.map((host) => Promise.race([host, undefined])));
-    await Promise.allSettled(started.map((host) => host.status === "fulfilled" && host.value?.close()));
+    await Promise.allSettled(
+      started.map(async (host) => {
+        if (host.status !== "fulfilled") return;
+        await host.value?.close();
+        // The provider would stop them too, but one after another.
+        await host.value?.server.stop();
+      }),
+    );
     await this.provider.close();
   }
 

@@ -2,11 +2,12 @@ import { availableParallelism } from "node:os";
 import fc from "fast-check";
 import pLimit from "p-limit";
 import { stagesInRelay } from "../../model/config.js";
+import { crashedBrokers } from "../../model/plan.js";
 import type { Listener } from "../logbook.js";
 import { randomScripts } from "../random.js";
 import { Dealer, type Shard } from "./dealer.js";
 import { instanceProbes } from "./instance-probes.js";
-import { brokersRead, probes, restartProbes } from "./probes.js";
+import { brokersRead, probes } from "./probes.js";
 import { scouts, secondFaults, sweep } from "./sweep.js";
 import type { Triage } from "./triage.js";
 import { type Context, reactionMs, type Trial } from "./trial.js";
@@ -87,7 +88,8 @@ export class Battery {
     const saved = this.share(scope.saved);
     const cells = wanted("sweep", () => sweep(context));
     const shaped = wanted("probes", () => [...probes(context), ...instanceProbes(context)]);
-    const restarts = wanted("probes", () => restartProbes(context));
+    // A broker's restart takes it from every other run, so these go last.
+    const restarts = shaped.filter(({ actions }) => crashedBrokers(actions).length > 0);
     const scouting = scope.parts.includes("sweep") ? scouts(context) : [];
     triage.enrol(scouting);
     const generator = searches(context);
@@ -104,7 +106,7 @@ export class Battery {
     );
     const rest = [
       ...this.queue(cells.filter((cell) => !kills.includes(cell))),
-      ...this.queue(shaped),
+      ...this.queue(shaped.filter((probe) => !restarts.includes(probe))),
       ...this.queue(generated),
     ];
     const second = Promise.all(recoveries).then((found) =>
@@ -127,12 +129,12 @@ export class Battery {
       ({ exposes }) => exposes.length === 0 || exposes.some((kind) => waive[kind] === undefined),
     );
     this.triage.enrol(wanted);
-    return wanted.filter((trial) => {
-      const taken = this.dealer.takes(trial);
-      if (taken) this.planned.push(trial);
+    const own = this.dealer.deal(wanted);
+    for (const trial of wanted) {
+      if (own.has(trial)) this.planned.push(trial);
       else this.leftToOthers.push(trial.name);
-      return taken;
-    });
+    }
+    return wanted.filter((trial) => own.has(trial));
   }
 
   private readonly proceed = (): boolean => {

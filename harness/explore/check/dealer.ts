@@ -7,8 +7,10 @@ export interface Shard {
   count: number;
 }
 
-/** A broker's restart has the machine to itself for about as long as this many generated runs take. */
-const RESTART_WEIGHT = 10;
+/** A broker's restart has the machine to itself for about as long as this many other probes take. */
+const RESTART_WEIGHT = 16;
+
+const weightOf = ({ actions }: Trial): number => (crashedBrokers(actions).length > 0 ? RESTART_WEIGHT : 1);
 
 /**
  * Decides which trials are one shard's. Each shard learns the relay's steps for itself, and those of a relay with threads
@@ -19,16 +21,21 @@ export class Dealer {
 
   constructor(private readonly shard: Shard = { index: 1, count: 1 }) {}
 
-  /** Every shard must ask about the same trials, in the same order. */
-  readonly takes = ({ name, cell, waits = false, actions }: Trial): boolean => {
-    const { index, count } = this.shard;
-    if (cell) return numberFrom(name) % count === index - 1;
-    const restarts = crashedBrokers(actions).length > 0;
-    const pile = name.startsWith("probe/") && !restarts ? `probes, waiting: ${waits}` : "the rest";
+  /** Every shard must be dealt the same trials, in the same order. */
+  deal(trials: Trial[]): Set<Trial> {
+    // A restart cannot begin until the long waits are over, so it is dealt first and they go to other shards.
+    const order = (a: Trial, b: Trial): number => weightOf(b) - weightOf(a) || Number(!!b.waits) - Number(!!a.waits);
+    return new Set(trials.toSorted(order).filter((trial) => this.ownerOf(trial) === this.shard.index - 1));
+  }
+
+  private ownerOf(trial: Trial): number {
+    const { count } = this.shard;
+    if (trial.cell) return numberFrom(trial.name) % count;
+    const pile = trial.name.startsWith("probe/") ? "probes" : "the rest";
     const loads = this.loads.get(pile) ?? Array<number>(count).fill(0);
     this.loads.set(pile, loads);
     const lightest = loads.indexOf(Math.min(...loads));
-    loads[lightest] = (loads[lightest] ?? 0) + (restarts ? RESTART_WEIGHT : 1);
-    return lightest === index - 1;
-  };
+    loads[lightest] = (loads[lightest] ?? 0) + weightOf(trial);
+    return lightest;
+  }
 }

@@ -183,24 +183,7 @@ function networkProbes({ profile, subject: { config } }: Context): Trial[] {
   );
 }
 
-/** Runs for the kinds of fault that need a particular shape. */
-export function probes(context: Context): Trial[] {
-  const { config } = context.subject;
-  const poison = [act.stage({ events: [1], poison: true }), act.stage({ events: [2, 1, 3, 2, 4] })];
-  const repeat = [workload(), act.runUntil("a", act.applied({ publish: 1 })), act.kill("a")];
-  return [
-    ...silenceProbes(context),
-    ...writerProbes(context),
-    ...idleProbes(context),
-    ...brokersRead(config).flatMap((broker) => brokerProbes(context, broker)),
-    ...(config.promises.poison === "isolated" ? [probe("poison", ["poison-blocks"], poison, { mode: "free" })] : []),
-    ...(config.consumers.length > 0 ? [probe("consumers/repeat", [], repeat, { consumers: true })] : []),
-    ...networkProbes(context),
-  ];
-}
-
-/** A broker's restart takes it from every other run, so these go last. */
-export function restartProbes({ subject: { config } }: Context): Trial[] {
+function restartProbes({ subject: { config } }: Context): Trial[] {
   return (["postgres", ...brokersRead(config)] as const).map((service) => {
     const actions = [
       workload(),
@@ -214,4 +197,21 @@ export function restartProbes({ subject: { config } }: Context): Trial[] {
       mode: "free",
     });
   });
+}
+
+/** Runs for the kinds of fault that need a particular shape. */
+export function probes(context: Context): Trial[] {
+  const { config } = context.subject;
+  const poison = [act.stage({ events: [1], poison: true }), act.stage({ events: [2, 1, 3, 2, 4] })];
+  const repeat = [workload(), act.runUntil("a", act.applied({ publish: 1 })), act.kill("a")];
+  return [
+    ...silenceProbes(context),
+    ...writerProbes(context),
+    ...idleProbes(context),
+    ...brokersRead(config).flatMap((broker) => brokerProbes(context, broker)),
+    ...(config.promises.poison === "isolated" ? [probe("poison", ["poison-blocks"], poison, { mode: "free" })] : []),
+    ...(config.consumers.length > 0 ? [probe("consumers/repeat", [], repeat, { consumers: true })] : []),
+    ...networkProbes(context),
+    ...restartProbes(context),
+  ];
 }

@@ -98,11 +98,18 @@ test("shards that learned different steps still make each probe, search and comm
     Array.from({ length: count }, (_, index) => ({ name: `${part}/${index}`, actions: [], cell: part === "sweep" }));
   const rest = [...trials("probe", 9), ...trials("search", 9)];
   const shares = [1, 2, 3].map((index) =>
-    [...trials("sweep", 20 + index).reverse(), ...rest]
-      .filter(new Dealer({ index, count: 3 }).takes)
-      .map(({ name }) => name),
+    [...new Dealer({ index, count: 3 }).deal([...trials("sweep", 20 + index).reverse(), ...rest])].map(
+      ({ name }) => name,
+    ),
   );
   for (const { name } of [...trials("sweep", 21), ...rest])
     expect(shares.filter((share) => share.includes(name))).toHaveLength(1);
   for (const share of shares) expect(share.filter((name) => !name.startsWith("sweep"))).toHaveLength(6);
+});
+
+test("the shard that restarts a broker gets none of the long waits", () => {
+  const waiting = Array.from({ length: 10 }, (_, index) => ({ name: `probe/${index}`, actions: [], waits: true }));
+  const restart = { name: "probe/restart", actions: [{ do: "crash", service: "kafka" }] };
+  const shares = [1, 2].map((index) => [...new Dealer({ index, count: 2 }).deal([...waiting, restart])]);
+  expect(shares).toEqual([[restart], waiting]);
 });
