@@ -10,8 +10,8 @@ import {
   sql,
   stage,
 } from "../harness/index.js";
-import { NO_RECOVERY, observed } from "./lib/observed.js";
-import { PATIENT } from "./lib/relays.js";
+import { observed } from "./lib/observed.js";
+import { NO_RECOVERY, PATIENT } from "./lib/relays.js";
 import { BOARD, TRUSTING_BOARD, workOrders } from "./lib/work-orders.js";
 
 /** Two requests draw the ids 10 and 11. The first commits only after the relay has sent the second. */

@@ -1,5 +1,6 @@
 import { after, drain, fact, heal, repeatsOf, runFor, runUntil, scenario, stage } from "../harness/index.js";
-import { NO_RECOVERY, observed } from "./lib/observed.js";
+import { observed } from "./lib/observed.js";
+import { NO_RECOVERY } from "./lib/relays.js";
 import { countUnstamped, down, workOrders } from "./lib/work-orders.js";
 
 export default [

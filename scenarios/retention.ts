@@ -1,5 +1,6 @@
 import { type Action, after, drain, fact, heal, runUntil, scenario, settle, sql, stage } from "../harness/index.js";
-import { NO_RECOVERY, observedAll } from "./lib/observed.js";
+import { observedAll } from "./lib/observed.js";
+import { NO_RECOVERY } from "./lib/relays.js";
 import { down, workOrders } from "./lib/work-orders.js";
 
 /** The retention period is zero, so that every row is old enough. */

@@ -1,6 +1,6 @@
 import { before, drain, kill, runUntil, type Scenario, scenario, silence, stage } from "../harness/index.js";
 import { beginOrder, countOrders, DUAL_WRITE, ordersSaved } from "./lib/dual-write.js";
-import { NO_RECOVERY } from "./lib/observed.js";
+import { NO_RECOVERY } from "./lib/relays.js";
 
 const ONCE = { STRATEGY: "save-then-publish" };
 const RETRYING = { ...ONCE, PUBLISH_ATTEMPTS: "3" };

@@ -11,7 +11,7 @@ import {
   scenario,
   stage,
 } from "../harness/index.js";
-import { publishesByRelay } from "./lib/facts.js";
+import { workWasShared } from "./lib/facts.js";
 import { BROKERS, orderedRelay, PATIENT } from "./lib/relays.js";
 
 export default BROKERS.map((broker) =>
@@ -38,15 +38,8 @@ export default BROKERS.map((broker) =>
     expect: {
       distinct: 250,
       facts: (history) => {
-        const [shares, repeats] = [publishesByRelay(history), repeatsOf(history).length];
-        return [
-          fact(
-            "each relay did some of the work",
-            shares.every((share) => share > 0),
-            shares.join(", "),
-          ),
-          fact("the kills interrupted batches", repeats > 0, `${repeats} repeats`),
-        ];
+        const repeats = repeatsOf(history).length;
+        return [workWasShared(history), fact("the kills interrupted batches", repeats > 0, `${repeats} repeats`)];
       },
     },
   }),

@@ -1,5 +1,5 @@
-import { drain, fact, scenario, stage } from "../harness/index.js";
-import { publishesByRelay } from "./lib/facts.js";
+import { drain, scenario, stage } from "../harness/index.js";
+import { workWasShared } from "./lib/facts.js";
 import { BROKERS, PATIENT, pollingRelay } from "./lib/relays.js";
 
 export default BROKERS.map((broker) =>
@@ -11,19 +11,6 @@ export default BROKERS.map((broker) =>
     env: PATIENT,
     relays: 3,
     actions: [stage({ events: 250, aggregates: 250 }), drain()],
-    expect: {
-      sends: 250,
-      distinct: 250,
-      facts: (history) => {
-        const shares = publishesByRelay(history);
-        return [
-          fact(
-            "each relay did some of the work",
-            shares.every((share) => share > 0),
-            shares.join(", "),
-          ),
-        ];
-      },
-    },
+    expect: { sends: 250, distinct: 250, facts: (history) => [workWasShared(history)] },
   }),
 );

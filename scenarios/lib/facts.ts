@@ -1,4 +1,4 @@
-import type { History } from "../../harness/index.js";
+import { type Fact, fact, type History } from "../../harness/index.js";
 
 /** How many publishes each relay had sent on. */
 export function publishesByRelay({ actors, steps }: History): number[] {
@@ -8,4 +8,9 @@ export function publishesByRelay({ actors, steps }: History): number[] {
       ({ name }) =>
         steps.filter(({ actor, operation, sent }) => actor === name && operation === "publish" && sent).length,
     );
+}
+
+export function workWasShared(history: History): Fact {
+  const shares = publishesByRelay(history);
+  return fact("each relay did some of the work", Math.min(...shares) > 0, shares.join(", "));
 }

@@ -8,6 +8,3 @@ export function observedAll({ observations }: History, name: string): unknown[] 
 }
 
 export const observed = (history: History, name: string): unknown => observedAll(history, name)[0];
-
-/** For a subject that has no way to recover, so that a longer wait would show nothing more. */
-export const NO_RECOVERY = { recoveryMs: 1000, silenceMs: 0 };
