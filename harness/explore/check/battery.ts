@@ -170,7 +170,8 @@ export class Battery {
       const restarts = actions.filter((action) => action.do === "kill" || action.do === "terminate").length;
       return sum + restarts + (cell ? 1 / CHAIN_LENGTH : relays);
     }, 0);
-    const workMs = (starts * startMs + this.planned.length * 150) / availableParallelism();
+    // The baseline's start had more than one core to itself.
+    const workMs = (2 * starts * startMs + this.planned.length * 150) / availableParallelism();
     const waitMs = (this.planned.length * 3 * timing.quietMs) / this.lanes.working.concurrency;
     const minutes = Math.max(1, Math.round((1.3 * (workMs + waitMs) + 20_000) / 60_000));
     return `${this.planned.length} runs, and more for the points that recoveries show: about ${minutes} min, and longer if the relay fails or has long timeouts.`;

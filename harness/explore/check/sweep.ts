@@ -1,6 +1,7 @@
 import * as act from "../../model/builders.js";
 import type { Kind } from "../../model/kinds.js";
 import type { Action, Point } from "../../model/plan.js";
+import { labelOf } from "../../model/reading.js";
 import { describePoint } from "../../model/wording.js";
 import type { Attempt } from "../../run/attempt.js";
 import { type NamedStep, namedSteps } from "./points.js";
@@ -125,9 +126,11 @@ export function scouts(context: Context): Trial[] {
   const steps = context.profile.steps.get("a") ?? [];
   const publish = steps.find(({ step }) => step.operation === "publish");
   const mark = steps.findLast(({ step }) => step.wrote);
+  // With every event in the broker, a run would settle before a recovery that comes on a timer.
+  const sendsAll = publish?.step.events.length === WORKLOAD.length;
   const firstFaults: [SweepFault, NamedStep | undefined, Point["phase"]][] = [
     ["refuse", publish, "before"],
-    ["kill", publish, "applied"],
+    ["kill", publish, sendsAll ? "before" : "applied"],
     ["cut", publish, "applied"],
     ["cut", mark, "before"],
   ];
@@ -152,13 +155,17 @@ export function secondFaults(context: Context, recoveries: { scout: Trial; done:
         ? []
         : namedSteps(done.history, "a", done.moments[scout.actions.length] ?? 0).named;
     const struck = scout.actions.find((action) => action.do === "run-until")?.point.event;
-    const retry = steps.find(({ step, name }) => step.operation === "publish" && name.event === struck);
+    // The events of a batch can come in another order each time.
+    const retry = steps.find(
+      ({ step }) => step.operation === "publish" && step.events.some((one) => labelOf(done.history, one) === struck),
+    );
     const fresh = steps.filter(
       ({ step }) => step.operation === "query" && !known.has(step.statement) && known.add(step.statement),
     );
     // A refused publish is still on its way when the second wait begins, and is the first that it counts.
     const refused = scout.actions.some((action) => action.do === "refuse");
-    const targets = [...fresh, ...(retry ? [refused ? { ...retry, name: { ...retry.name, nth: 2 } } : retry] : [])];
+    const again = retry && { ...retry, name: { ...retry.name, event: struck, nth: refused ? 2 : undefined } };
+    const targets = [...fresh, ...(again ? [again] : [])];
     return spotsOf(targets).flatMap(({ point }) =>
       (["kill", "cut"] as const).map((fault) => {
         const where = `${scout.name.replace("recovery/", "after a ")}, ${describePoint(point)}`;

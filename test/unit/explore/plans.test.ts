@@ -1,9 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { Chain } from "../../../harness/explore/check/chain.js";
 import { Dealer } from "../../../harness/explore/check/dealer.js";
+import { namedSteps } from "../../../harness/explore/check/points.js";
 import { probes } from "../../../harness/explore/check/probes.js";
 import { WORKLOAD } from "../../../harness/explore/check/profile.js";
 import { bySize, shrink } from "../../../harness/explore/check/shrink.js";
+import { scouts, secondFaults } from "../../../harness/explore/check/sweep.js";
 import { configSchema } from "../../../harness/model/config.js";
 import { aggregatesOf, type Plan, planSchema } from "../../../harness/model/plan.js";
 import { Story } from "../checkers/story.js";
@@ -91,6 +93,25 @@ test("a relay that is killed inside a transaction has an earlier one to resume f
     actions.flatMap((one) => (one.do === "stage" ? (one.perTransaction ?? 1) : [])),
   );
   expect(sizes).toEqual(Array(3).fill([1, 12]));
+});
+
+describe("a relay that sends all its events in one publish", () => {
+  const sending = (...events: number[]) =>
+    new Story("kafka").stage(...WORKLOAD).step({ service: "kafka", operation: "publish", events }).history;
+  const steps = new Map([["a", namedSteps(sending(0, 1, 2), "a", 0).named]]);
+  const context = { subject: { config: { promises: {} } }, profile: { steps, markMs: 1 } };
+  const scout = scouts(context).find(({ name }) => name.startsWith("recovery/kill"));
+
+  test("is killed before it, so that there is something to recover", () => {
+    expect(scout.name).toBe("recovery/kill before publish of agg-1 v1 on Kafka");
+  });
+
+  test("meets a second fault at its retry, whichever event comes first in that", () => {
+    const done = { history: sending(1, 2, 0), doubts: [], violations: [], moments: [] };
+    expect(secondFaults(context, [{ scout, done }]).map(({ name }) => name)).toContain(
+      "sweep/kill/after a kill before publish of agg-1 v1 on Kafka, applied publish of agg-1 v1 on Kafka",
+    );
+  });
 });
 
 test("shards that learned different steps still make each probe, search and common cell once", () => {
