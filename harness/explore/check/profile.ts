@@ -6,9 +6,11 @@ import { type Action, defaultTiming, type Timing } from "../../model/plan.js";
 import { idleSteps, median } from "../../model/reading.js";
 import { STREAMING } from "../../relay/readiness.js";
 import { type Attempt, attempt } from "../../run/attempt.js";
+import { isBoundary } from "../../services/postgres/statement.js";
 import type { Stack } from "../../services/stack.js";
 import { diagnose } from "./diagnosis.js";
 import { type NamedStep, namedSteps } from "./points.js";
+import { withoutStartUp } from "./start-up.js";
 
 /** The smallest workload in which an event has both a neighbour and a successor. */
 export const WORKLOAD = [1, 2, 1];
@@ -66,7 +68,7 @@ function readyStatementOf(history: History, staged: number): string | undefined 
         .map(({ statement }) => statement),
     ),
   ];
-  const news = boot.filter((statement) => !/^(begin|start transaction|commit|rollback)\b[^;]*$/i.test(statement));
+  const news = boot.filter((statement) => !isBoundary(statement));
   // The last new thing that it did while starting. An earlier one could come before its LISTEN or its migrations.
   return news.at(-1);
 }
@@ -102,7 +104,8 @@ function learn(subject: Subject, small: Attempt, large: Attempt): Profile {
   );
   const backlogMs = ((backlog.at(-1)?.sent ?? 0) - (backlog[0]?.sent ?? 0)) / 1000;
   const defaults = defaultTiming(config);
-  const byActor = new Map(history.actors.map(({ name }) => [name, namedSteps(history, name, staged)]));
+  const work = small.violations.length === 0 ? withoutStartUp(history, large.history) : history;
+  const byActor = new Map(history.actors.map(({ name }) => [name, namedSteps(work, name, staged)]));
   const shared = ({ acks, service }: Step): boolean => service === "kafka" && acks === "transaction";
   const joins = history.incidents.some(({ what, actor }) => what === "joined-group" && actor === "a");
   return {

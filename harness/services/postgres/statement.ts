@@ -31,3 +31,8 @@ export function abridge(sql: string, length: number): string {
 export function isCommit(statement: string): boolean {
   return /(^|; ?)(commit|end)( work| transaction)?$/i.test(statement);
 }
+
+/** Whether the statement does nothing but begin or end a transaction. */
+export function isBoundary(statement: string): boolean {
+  return /^(begin|start transaction|commit|rollback)\b[^;]*$/i.test(statement);
+}

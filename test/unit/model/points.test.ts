@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { namedSteps } from "../../../harness/explore/check/points.js";
+import { withoutStartUp } from "../../../harness/explore/check/start-up.js";
 import { matches, Progress } from "../../../harness/model/points.js";
 import { Story } from "../checkers/story.js";
 
@@ -89,4 +90,19 @@ test("of too many steps, the publishes and marks are kept however late they come
   const kept = names(story.relay([0, 1])).map(({ event, statement = event }) => statement);
   expect(kept).toEqual(["WATCH", "WATCH", "SELECT", "agg-1 v1", "agg-2 v1", "UPDATE", "COMMIT"]);
   expect(namedSteps(story.history, "a", 0).unnamed).toBe(48);
+});
+
+test("what a relay does once as it starts is no part of its work, even when it comes late", () => {
+  const elect = (story: Story) =>
+    story.query("BEGIN").query("ELECT", { wrote: true }).query("COMMIT", { ends: "commit" });
+  const alone = (story: Story, statement: string) => story.query(statement, { wrote: true, ends: "commit" });
+  const round = (story: Story, event: number) => alone(story, "MARK EARLY").publish([event]);
+  const small = alone(elect(round(new Story().stage(1), 0)), "MARK ON A TIMER");
+  const twoRounds = round(round(elect(new Story().stage(1, 2)), 0), 1);
+  const history = withoutStartUp(small.history, twoRounds.history);
+  expect(names({ history }).map(({ event, statement = event }) => statement)).toEqual([
+    "MARK EARLY",
+    "agg-1 v1",
+    "MARK ON A TIMER",
+  ]);
 });
