@@ -35,6 +35,7 @@ export class Follower {
   departure: string | undefined;
   private expected: Schedule = [];
   private since = 0;
+  private readonly published = new Set<string>();
 
   constructor(
     private readonly schedule: Schedule,
@@ -45,6 +46,11 @@ export class Follower {
 
   get following(): boolean {
     return this.expected.length > 0;
+  }
+
+  /** The saved run went on to make a publish again. Quiet does not yet show that this one will not. */
+  get awaitsRepeat(): boolean {
+    return this.expected.some(([, , step]) => this.published.has(step));
   }
 
   beginAction(index: number): void {
@@ -81,6 +87,7 @@ export class Follower {
   released(passage: Passage): void {
     if (!this.following) return;
     const taken = this.signatureOf(passage);
+    if (passage.request.operation === "publish") this.published.add(taken);
     const [, , wanted] = this.expected[0] ?? [];
     if (taken !== wanted && passage.request.operation === "query") return;
     if (taken !== wanted) this.departure ??= `relay ${passage.link.actor} took "${taken}" in place of "${wanted}"`;

@@ -98,6 +98,13 @@ test("a backlog that outlasts its deadline but keeps arriving is neither lost no
   expect([violations, doubts, sinks.rabbitmq.distinct]).toEqual([[], [], 20]);
 });
 
+test("a replay waits for a saved repeat, and says so if it does not come", async () => {
+  const job = repeatOf(await run(await polling(), { actions: [stage({ events: 1 })] }));
+  const publish = job.schedule.find(([, , step]) => step.includes("publish agg-1 v1"));
+  const { departure, doubts } = await attempt(stack, { ...job, schedule: [...job.schedule, publish] });
+  expect([departure, doubts]).toEqual(['relay a did not take the saved step "rabbitmq: publish agg-1 v1"', []]);
+});
+
 test("a point that never comes is no pass", async () => {
   const actions = [stage({ events: 1 }), runUntil("a", before({ publish: 2 })), kill("a")];
   const { verdict, reason } = resultOf("test", await run(await polling(), { actions }));
