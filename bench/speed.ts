@@ -52,7 +52,7 @@ async function killPoint(stack: Stack, context: Context, lanes: number): Promise
   const logbook = new Logbook("check", 1, OUT);
   const triage = new Triage(stack, context, logbook, { scenario: "bench" }, quiet, () => {});
   const chain = (_: unknown, lane: number): Promise<void> =>
-    triage.runChain(cells.slice(lane * CHAIN_LENGTH, (lane + 1) * CHAIN_LENGTH), () => true);
+    triage.runChain(cells.slice(lane * CHAIN_LENGTH, (lane + 1) * CHAIN_LENGTH), () => CHAIN_LENGTH);
   const ms = await timed(() => Promise.all(Array.from({ length: lanes }, chain)));
   mustPass(logbook);
   return ms / cells.length;

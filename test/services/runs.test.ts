@@ -4,6 +4,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { baseline } from "../../harness/explore/check/profile.js";
+import { sweep } from "../../harness/explore/check/sweep.js";
+import { Triage } from "../../harness/explore/check/triage.js";
+import { Logbook } from "../../harness/explore/logbook.js";
 import { planOf } from "../../harness/explore/scenarios.js";
 import { applied, before, coast, hold, kill, refuse, restart, runUntil, stage } from "../../harness/index.js";
 import { loadConfig, subjectOf } from "../../harness/relay/config-file.js";
@@ -103,6 +106,15 @@ test("a replay waits for a saved repeat, and says so if it does not come", async
   const publish = job.schedule.find(([, , step]) => step.includes("publish agg-1 v1"));
   const { departure, doubts } = await attempt(stack, { ...job, schedule: [...job.schedule, publish] });
   expect([departure, doubts]).toEqual(['relay a did not take the saved step "rabbitmq: publish agg-1 v1"', []]);
+});
+
+test("a chain has no more cells than there is room for, and none begins once there is none", async () => {
+  const subject = await fixture("relays/polling/rabbitmq.yaml");
+  const context = { subject, seed: 1, profile: (await baseline(stack, subject, 1)).profile };
+  const logbook = new Logbook("check", 1, folder);
+  const triage = new Triage(stack, context, logbook, { scenario: "test" }, { note() {} }, () => {});
+  await triage.runChain(sweep(context).slice(0, 6), () => (logbook.size < 4 ? 2 : 0));
+  expect(logbook.runs.map(({ verdict }) => verdict)).toEqual(Array(4).fill("pass"));
 });
 
 test("a point that never comes is no pass", async () => {

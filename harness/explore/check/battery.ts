@@ -142,6 +142,14 @@ export class Battery {
     return performance.now() < endMs && !(bail && this.triage.suspects.size > 0);
   };
 
+  /** A chain that has begun runs to its end, so it gets only the cells that there is time for with every lane busy. */
+  private readonly room = (): number => {
+    const { endMs = Number.POSITIVE_INFINITY } = this.scope;
+    const sharers = (this.lanes.working.concurrency + this.lanes.waiting.concurrency) / availableParallelism();
+    const cellMs = 2 * Math.max(1, this.context.profile.startMs) * Math.max(1, sharers);
+    return this.proceed() ? Math.ceil((endMs - performance.now()) / cellMs) : 0;
+  };
+
   /** A run that is under way may be waiting out minutes of silence, which `bail` must not wait for. */
   private unlessBailed<T>(work: (signal: AbortSignal | undefined) => Promise<T>): Promise<T | undefined> {
     const signal = this.scope.bail ? this.triage.suspicion.signal : undefined;
@@ -159,7 +167,7 @@ export class Battery {
     ];
     return units.map((unit) =>
       this.lanes[unit[0]?.waits ? "waiting" : "working"](() =>
-        this.unlessBailed((signal) => this.triage.runChain(unit, this.proceed, signal)),
+        this.unlessBailed((signal) => this.triage.runChain(unit, this.room, signal)),
       ),
     );
   }

@@ -85,25 +85,28 @@ export class Triage {
     return done;
   }
 
-  /** `proceed` is asked before each further run. */
-  async runChain(trials: Trial[], proceed: () => boolean, signal?: AbortSignal): Promise<void> {
+  /** `room` is asked before each further run, and says how many cells it may have. */
+  async runChain(trials: Trial[], room: () => number, signal?: AbortSignal): Promise<void> {
     let rest = trials;
     // What one such cell has shown, most chains would stop at.
     const promising = (): boolean => !this.hasSuspect((_, { waits, name }) => !waits && !name.startsWith("probe/"));
-    while (rest.length > 1 && promising() && proceed()) {
-      const chain = new Chain(this.context, rest);
+    while (rest.length > 1 && promising()) {
+      const links = rest.slice(0, room());
+      if (links.length < 2) break;
+      const chain = new Chain(this.context, links);
       const done = await this.attempt(withTiming(chain.job, { recoveryMs: this.chainRecoveryMs }), signal);
       const { cleared, culprit } = chain.outcome(done);
       for (const [index, link] of rest.slice(0, cleared).entries())
         this.record(link, chain.share(done, index), { chained: true });
       const alone = rest[culprit ?? -1];
       rest = rest.slice(cleared).filter((link) => link !== alone);
+      if (cleared === links.length) continue;
       if (!alone) break;
       await this.run(alone, signal);
       // It may have been only slower to recover than the chain allowed for.
       if (done.history.spoiled) this.chainRecoveryMs = this.context.profile.timing.recoveryMs;
     }
-    for (const trial of rest) if (proceed()) await this.run(trial, signal);
+    for (const trial of rest) if (room() > 0) await this.run(trial, signal);
   }
 
   record(trial: Trial, done: Attempt, { hurried = false, chained = false } = {}): void {
