@@ -17,11 +17,11 @@ export class Scope {
     setMaxListeners(0, this.signal);
   }
 
-  /** Has `undo` run at the close. The function returned runs it earlier; either way it runs once. */
+  /** Has `undo` run at the close. The function returned runs it earlier; either way it runs once, and the close reports its failure. */
   own(undo: Undo): Undo {
     let done: Promise<void> | undefined;
     const once = (): Promise<void> => {
-      done ??= undo().finally(() => this.#undos.delete(once));
+      done ??= undo().then(() => void this.#undos.delete(once));
       return done;
     };
     this.#undos.add(once);
