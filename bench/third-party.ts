@@ -40,7 +40,7 @@ function agrees(row: Record<string, string | undefined>): boolean {
     findings.some(({ guarantee }) => guarantee === name) ? "violated" : guarantees[name].why ? "-" : "held";
   // An empty cell states nothing.
   const stated = GUARANTEE_NAMES.filter((name) => row[name]);
-  return !partial && verdict === (row.verdict || verdict) && stated.every((name) => stateOf(name) === row[name]);
+  return !partial && verdict === row.verdict && stated.every((name) => stateOf(name) === row[name]);
 }
 
 const outcomes = [

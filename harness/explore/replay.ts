@@ -29,11 +29,14 @@ export async function readReplay(path: string): Promise<Replay> {
   return parseReplay(await readTextFile(path), path);
 }
 
+function savedJob({ plan, schedule, found }: Replay, subject: Subject): Job {
+  return { subject, plan, schedule, sought: found.map(({ guarantee }) => guarantee) };
+}
+
 /** The saved run as a job for the relay as it is now, with the deadlines that its config now asks for. */
-export function jobOf({ plan, schedule, found }: Replay, subject: Subject): Job {
-  const { recoveryMs = plan.timing.recoveryMs } = subject.config.promises;
-  const job = { subject, plan, schedule, sought: found.map(({ guarantee }) => guarantee) };
-  return withTiming(job, { recoveryMs, silenceMs: subject.config.promises.silenceMs });
+export function jobOf(replay: Replay, subject: Subject): Job {
+  const { recoveryMs = replay.plan.timing.recoveryMs, silenceMs } = subject.config.promises;
+  return withTiming(savedJob(replay, subject), { recoveryMs, silenceMs });
 }
 
 /** Finds what a replay file tested. `config` overrides the path in the file. */
@@ -57,7 +60,7 @@ export async function loadReplay(path: string, config?: string): Promise<Saved> 
   );
   if (!entry) throw new UsageError(`${path} was saved for the scenario ${source.scenario}, which no longer exists.`);
   const subject = await (config === undefined ? subjectFor(entry) : loadConfig(config));
-  return { replay, job: { ...jobOf(replay, subject), plan: replay.plan }, terms: entry.scenario, file };
+  return { replay, job: savedJob(replay, subject), terms: entry.scenario, file };
 }
 
 /** Runs a saved job several times, and gives the run that says most with how often the saved violation came back. */

@@ -28,9 +28,9 @@ export class Waits {
   isQuiet(since: number, windows = 1): boolean {
     const { recorder, plan } = this.setting;
     const { lastPublishMs, idlePolls } = recorder.activity;
-    if (this.follower?.awaitsRepeat) return false;
     const quietMs = performance.now() - Math.max(since, lastPublishMs, this.cast.upSince);
     if (quietMs < plan.timing.quietMs * windows * (idlePolls >= 2 ? 1 : 3)) return false;
+    if (this.follower?.awaitsRepeat) return false;
     return quietMs > plan.timing.recoveryMs || !this.cast.relays.some((relay) => this.isAtWork(relay));
   }
 

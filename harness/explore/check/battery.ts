@@ -18,6 +18,8 @@ export const WORKERS = 14;
 export const CHAIN_LENGTH = 12;
 /** A relay that takes longer than this to start is likely a large process too. */
 const HEAVY_START_MS = 2000;
+/** A start takes this much longer among other runs than in the baseline, where it had more than one core to itself. */
+const CROWDING = 2;
 
 export interface Scope {
   /** Generated runs in the search. */
@@ -146,7 +148,7 @@ export class Battery {
   private readonly room = (): number => {
     const { endMs = Number.POSITIVE_INFINITY } = this.scope;
     const sharers = (this.lanes.working.concurrency + this.lanes.waiting.concurrency) / availableParallelism();
-    const cellMs = 2 * Math.max(1, this.context.profile.startMs) * Math.max(1, sharers);
+    const cellMs = CROWDING * Math.max(1, this.context.profile.startMs) * Math.max(1, sharers);
     return this.proceed() ? Math.ceil((endMs - performance.now()) / cellMs) : 0;
   };
 
@@ -178,8 +180,7 @@ export class Battery {
       const restarts = actions.filter((action) => action.do === "kill" || action.do === "terminate").length;
       return sum + restarts + (cell ? 1 / CHAIN_LENGTH : relays);
     }, 0);
-    // The baseline's start had more than one core to itself.
-    const workMs = (2 * starts * startMs + this.planned.length * 150) / availableParallelism();
+    const workMs = (CROWDING * starts * startMs + this.planned.length * 150) / availableParallelism();
     const waitMs = (this.planned.length * 3 * timing.quietMs) / this.lanes.working.concurrency;
     const minutes = Math.max(1, Math.round((1.3 * (workMs + waitMs) + 20_000) / 60_000));
     return `${this.planned.length} runs, and more for the points that recoveries show: about ${minutes} min, and longer if the relay fails or has long timeouts.`;

@@ -90,15 +90,15 @@ export class Triage {
     let rest = trials;
     // What one such cell has shown, most chains would stop at.
     const promising = (): boolean => !this.hasSuspect((_, { waits, name }) => !waits && !name.startsWith("probe/"));
-    while (rest.length > 1 && promising()) {
+    while (promising()) {
       const links = rest.slice(0, room());
       if (links.length < 2) break;
       const chain = new Chain(this.context, links);
       const done = await this.attempt(withTiming(chain.job, { recoveryMs: this.chainRecoveryMs }), signal);
       const { cleared, culprit } = chain.outcome(done);
-      for (const [index, link] of rest.slice(0, cleared).entries())
+      for (const [index, link] of links.slice(0, cleared).entries())
         this.record(link, chain.share(done, index), { chained: true });
-      const alone = rest[culprit ?? -1];
+      const alone = links[culprit ?? -1];
       rest = rest.slice(cleared).filter((link) => link !== alone);
       if (cleared === links.length) continue;
       if (!alone) break;

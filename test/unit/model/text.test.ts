@@ -134,7 +134,11 @@ describe("secrets", () => {
     history.transactions[0].error = text;
     history.sinks[0].unrecognised = { count: 1, sample: text };
     redactHistory(history, redactor(["hunter2"]));
-    expect(JSON.stringify(history).match(/it is [^" ]*/g)).toEqual(Array(10).fill("it is ***"));
+    expect(
+      JSON.stringify(history)
+        .match(/it is [^"]*/g)
+        .sort(),
+    ).toEqual([...Array(9).fill("it is ***"), "it is *** #1"]);
   });
 });
 
