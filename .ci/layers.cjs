@@ -1,9 +1,9 @@
 // Imports in harness/ go only downward through these rows.
 const rows = [
   "cli/|index\\.ts|vitest\\.ts",
-  "explore/",
-  "run/",
-  "checkers/|report/|gate/|relay/|services/",
+  "explore/|campaign/",
+  "engine/|faults/",
+  "checkers/|report/|gate/|config/|launch/|providers/|adapters/(?!products\\.ts)",
   "model/|system/",
 ];
 const inRows = (some) => `^harness/(${some.join("|")})`;
@@ -20,7 +20,9 @@ module.exports = {
       name: "pure-code-touches-the-world",
       severity: "error",
       from: { path: "^harness/(checkers|report|model)/" },
-      to: { path: "^harness/(gate|relay|services|system)/|^(node:)?(fs|net|child_process)" },
+      to: {
+        path: "^harness/(gate|config|launch|providers|system)/|^harness/adapters/(?!products\\.ts)|^(node:)?(fs|net|child_process)",
+      },
     },
     {
       name: "harness-knows-a-fixture",

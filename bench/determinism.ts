@@ -1,12 +1,12 @@
 // Runs each lock-step scenario many times with one seed, and counts the different histories.
 import { availableParallelism } from "node:os";
 import { Command } from "commander";
+import { Stack } from "../harness/engine/stack.js";
 import { select, subjectFor } from "../harness/explore/catalogue.js";
 import { DEFAULT_SEED, type Listener, Logbook } from "../harness/explore/logbook.js";
 import { runScenarios } from "../harness/explore/scenarios.js";
 import type { RunResult } from "../harness/model/results.js";
-import { chooseProvider } from "../harness/services/providers/choose.js";
-import { Stack } from "../harness/services/stack.js";
+import { chooseProvider } from "../harness/providers/choose.js";
 import { keepCoresBusy } from "./lib/busy.js";
 
 const command = new Command("determinism")

@@ -2,16 +2,16 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
-import { WORKERS } from "../harness/explore/check/battery.js";
-import { type CheckOptions, prepareCheck } from "../harness/explore/check/check.js";
+import { WORKERS } from "../harness/campaign/battery.js";
+import { type CheckOptions, prepareCheck } from "../harness/campaign/check.js";
+import { loadConfig } from "../harness/config/file.js";
+import { attempt } from "../harness/engine/attempt.js";
+import { Stack } from "../harness/engine/stack.js";
 import { DEFAULT_SEED, type Listener, Logbook } from "../harness/explore/logbook.js";
 import { writeOutput } from "../harness/explore/output.js";
 import { loadReplay } from "../harness/explore/replay.js";
 import type { Finding, Results } from "../harness/model/results.js";
-import { loadConfig } from "../harness/relay/config-file.js";
-import { attempt } from "../harness/run/attempt.js";
-import { chooseProvider } from "../harness/services/providers/choose.js";
-import { Stack } from "../harness/services/stack.js";
+import { chooseProvider } from "../harness/providers/choose.js";
 import { packagePath } from "../harness/system/package.js";
 import { keepCoresBusy } from "./lib/busy.js";
 

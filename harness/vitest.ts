@@ -1,8 +1,8 @@
 // Runs scenarios, checks and replays inside a test suite. docs/scenarios.md describes it.
 import { basename, join } from "node:path";
 import { z } from "zod";
+import { PARTS } from "./campaign/battery.js";
 import { type Entry, entriesOf, select } from "./explore/catalogue.js";
-import { PARTS } from "./explore/check/battery.js";
 import { DEFAULT_SEED, type Listener } from "./explore/logbook.js";
 import { writeOutput } from "./explore/output.js";
 import { checkTask, perform, replayTask, scenariosTask, type Task } from "./explore/task.js";
@@ -10,9 +10,9 @@ import { UsageError } from "./model/errors.js";
 import { hashOf } from "./model/event-ids.js";
 import type { Results } from "./model/results.js";
 import { fullName, type Property, type Scenario } from "./model/scenario.js";
+import { KEEPER_VARIABLE } from "./providers/keeper-link.js";
+import { privateServices } from "./providers/standing.js";
 import { failureText } from "./report/terminal.js";
-import { KEEPER_VARIABLE } from "./services/providers/keeper-link.js";
-import { privateServices } from "./services/providers/standing.js";
 
 export interface Options {
   /** Where the reports go. By default, a folder in `reports/` that is named after the call. */

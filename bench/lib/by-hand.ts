@@ -1,15 +1,15 @@
 // What a team would write without the harness. The benchmarks stand these beside it.
 import pg from "pg";
+import type { Database } from "../../harness/adapters/postgres/database.js";
+import { NetworkProxy } from "../../harness/adapters/toxiproxy/proxy.js";
+import { setUp } from "../../harness/engine/database-setup.js";
+import type { Stack } from "../../harness/engine/stack.js";
+import { launch } from "../../harness/launch/launch.js";
 import { brokerOf, type Subject } from "../../harness/model/config.js";
 import { aggregateId, eventId } from "../../harness/model/event-ids.js";
 import { payloadOf } from "../../harness/model/payload.js";
 import { fill, type Values } from "../../harness/model/placeholders.js";
-import { launch } from "../../harness/relay/launch.js";
-import { setUp } from "../../harness/run/database-setup.js";
-import type { Database } from "../../harness/services/postgres/database.js";
-import type { Address, Server } from "../../harness/services/provider.js";
-import type { Stack } from "../../harness/services/stack.js";
-import { NetworkProxy } from "../../harness/services/toxiproxy/proxy.js";
+import type { Address, Server } from "../../harness/providers/provider.js";
 import type { ProcessTree } from "../../harness/system/process.js";
 import { waitFor, within } from "../../harness/system/wait.js";
 

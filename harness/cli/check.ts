@@ -1,4 +1,4 @@
-import type { CheckOptions } from "../explore/check/check.js";
+import type { CheckOptions } from "../campaign/check.js";
 import { merge } from "../explore/merge.js";
 import { prepareOutput, readOutput } from "../explore/output.js";
 import { checkTask } from "../explore/task.js";

@@ -2,8 +2,8 @@ import { constants } from "node:os";
 import { writeOutput } from "../explore/output.js";
 import { perform, type Task } from "../explore/task.js";
 import type { Results } from "../model/results.js";
+import type { Provider } from "../providers/provider.js";
 import { findingLines, summaryLines } from "../report/terminal.js";
-import type { Provider } from "../services/provider.js";
 import { Terminal } from "./terminal.js";
 
 export const EXIT = { pass: 0, fail: 1, usage: 2, inconclusive: 3 };

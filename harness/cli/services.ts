@@ -1,6 +1,6 @@
-import type { Provider } from "../services/provider.js";
-import { diagnose } from "../services/providers/doctor.js";
-import { servicesDown, servicesUp } from "../services/providers/standing.js";
+import { diagnose } from "../providers/doctor.js";
+import type { Provider } from "../providers/provider.js";
+import { servicesDown, servicesUp } from "../providers/standing.js";
 import { EXIT } from "./invocation.js";
 import { Terminal } from "./terminal.js";
 

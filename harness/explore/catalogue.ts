@@ -3,13 +3,13 @@ import { readdir } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { z } from "zod";
+import { loadConfig, subjectOf } from "../config/file.js";
+import { defaultExportOf } from "../config/module.js";
+import { nearest } from "../config/problems.js";
 import type { Subject } from "../model/config.js";
 import { messageOf, UsageError } from "../model/errors.js";
 import { GUARANTEE_NAMES } from "../model/guarantees.js";
 import { fullName, type Property, type Scenario } from "../model/scenario.js";
-import { loadConfig, subjectOf } from "../relay/config-file.js";
-import { defaultExportOf } from "../relay/config-module.js";
-import { nearest } from "../relay/config-problems.js";
 import { packagePath } from "../system/package.js";
 
 /** A scenario and where it was found. A bundled one has no `file`, and neither has one that is `inline` in a test. */

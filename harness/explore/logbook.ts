@@ -1,10 +1,10 @@
 import { join, relative, resolve, sep } from "node:path";
+import { type Attempt, repeatOf } from "../engine/attempt.js";
+import type { Stack } from "../engine/stack.js";
 import { hashOf } from "../model/event-ids.js";
 import { GUARANTEE_NAMES } from "../model/guarantees.js";
 import { type Replay, replayText, type SavedPath } from "../model/replay.js";
 import type { GuaranteeState, Results, RunResult, Verdict } from "../model/results.js";
-import { type Attempt, repeatOf } from "../run/attempt.js";
-import type { Stack } from "../services/stack.js";
 import { packageVersion } from "../system/package.js";
 
 export const DEFAULT_SEED = 1;

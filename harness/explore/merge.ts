@@ -1,10 +1,10 @@
+import { applyAccepted, type BaselineOptions, readAccepted } from "../campaign/accepted.js";
+import { NOT_RUN } from "../campaign/kind-states.js";
+import { findingId } from "../campaign/triage.js";
+import { checkVerdict, NOT_EVERY_PROBE } from "../campaign/verdict.js";
 import { UsageError } from "../model/errors.js";
 import { groupBy } from "../model/reading.js";
 import type { Finding, KindState, Results, RunResult } from "../model/results.js";
-import { applyAccepted, type BaselineOptions, readAccepted } from "./check/accepted.js";
-import { NOT_RUN } from "./check/kind-states.js";
-import { findingId } from "./check/triage.js";
-import { checkVerdict, NOT_EVERY_PROBE } from "./check/verdict.js";
 import { guaranteesOver } from "./logbook.js";
 
 export interface Shard {

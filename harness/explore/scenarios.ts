@@ -1,13 +1,13 @@
 import { z } from "zod";
+import { type Attempt, attempt, confirmed } from "../engine/attempt.js";
+import { resultOf } from "../engine/result.js";
+import type { Stack } from "../engine/stack.js";
 import type { Subject } from "../model/config.js";
 import { UsageError } from "../model/errors.js";
 import { hashOf } from "../model/event-ids.js";
 import { defaultTiming, type Plan, planSchema } from "../model/plan.js";
 import type { RunResult } from "../model/results.js";
 import { fullName, type Property, type Script } from "../model/scenario.js";
-import { type Attempt, attempt, confirmed } from "../run/attempt.js";
-import { resultOf } from "../run/result.js";
-import type { Stack } from "../services/stack.js";
 import type { Entry } from "./catalogue.js";
 import type { Listener, Logbook } from "./logbook.js";
 

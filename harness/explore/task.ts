@@ -1,18 +1,18 @@
 // What the command line and the vitest entry both do: each of `run`, `check` and `replay` as a task, and its performance.
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
+import { WORKERS } from "../campaign/battery.js";
+import { type CheckOptions, prepareCheck } from "../campaign/check.js";
+import { loadConfig } from "../config/file.js";
+import { Stack } from "../engine/stack.js";
 import type { Config } from "../model/config.js";
 import { messageOf, UsageError } from "../model/errors.js";
 import type { Results } from "../model/results.js";
 import { fullName } from "../model/scenario.js";
 import { seconds } from "../model/wording.js";
-import { loadConfig } from "../relay/config-file.js";
-import type { Provider } from "../services/provider.js";
-import { chooseProvider } from "../services/providers/choose.js";
-import { Stack } from "../services/stack.js";
+import { chooseProvider } from "../providers/choose.js";
+import type { Provider } from "../providers/provider.js";
 import { type Entry, subjectFor } from "./catalogue.js";
-import { WORKERS } from "./check/battery.js";
-import { type CheckOptions, prepareCheck } from "./check/check.js";
 import { type Listener, Logbook } from "./logbook.js";
 import { prepareOutput } from "./output.js";
 import { loadReplay, runReplay } from "./replay.js";

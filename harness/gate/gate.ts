@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import type { Service } from "../model/config.js";
 import { LIMITS } from "../model/limits.js";
-import type { Address } from "../services/provider.js";
+import type { Address } from "../providers/provider.js";
 import { type Controller, Link } from "./link.js";
 import type { Wire } from "./wire.js";
 

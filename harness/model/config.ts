@@ -132,7 +132,7 @@ const timers = z.strictObject({
 
 const build = z.strictObject({ image: z.string().optional(), version: text.optional() }).default({});
 
-/** The shape of a config. `relay/config-file.ts` adds the rules that span several keys. */
+/** The shape of a config. `config/file.ts` adds the rules that span several keys. */
 export const configSchema = z.strictObject({
   $schema: z.string().optional(),
   name,

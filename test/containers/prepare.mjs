@@ -1,10 +1,10 @@
 // Gets what the stand-in images are made from, and prints the folder that holds it.
 import { cp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { kafkaPrograms } from "../../dist/harness/services/kafka/install.js";
-import { imageOf, SERVICES } from "../../dist/harness/services/providers/images.js";
-import { Scope } from "../../dist/harness/services/providers/scope.js";
-import { toxiproxyProgram } from "../../dist/harness/services/toxiproxy/local.js";
+import { kafkaPrograms } from "../../dist/harness/adapters/kafka/install.js";
+import { toxiproxyProgram } from "../../dist/harness/adapters/toxiproxy/local.js";
+import { imageOf, SERVICES } from "../../dist/harness/providers/images.js";
+import { Scope } from "../../dist/harness/providers/scope.js";
 import { cached } from "../../dist/harness/system/cache.js";
 import { fetching } from "../../dist/harness/system/programs.js";
 

@@ -4,14 +4,14 @@ import amqp from "amqplib";
 import kafkajs from "kafkajs";
 import pg from "pg";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { chooseProvider } from "../../harness/providers/choose.js";
 import type {
   PostgresServer,
   Provider,
   RabbitServer,
   Server,
   ToxiproxyServer,
-} from "../../harness/services/provider.js";
-import { chooseProvider } from "../../harness/services/providers/choose.js";
+} from "../../harness/providers/provider.js";
 import { processTable } from "../../harness/system/process-table.js";
 import { waitFor } from "../../harness/system/wait.js";
 

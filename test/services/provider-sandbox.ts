@@ -32,7 +32,7 @@ export async function harnessRunning(name, script) {
     const provider = await chooseProvider({ provider: process.argv[2], progress() {} });
     ${script};
     process.stdout.write("up");`;
-  const args = ["--input-type=module", "-e", code, packagePath("dist/harness/services/providers/choose.js"), name];
+  const args = ["--input-type=module", "-e", code, packagePath("dist/harness/providers/choose.js"), name];
   const harness = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
   onTestFinished(() => void harness.kill());
   expect(String(await Promise.race([once(harness.stdout, "data"), once(harness, "exit")]))).toBe("up");

@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
-import { chooseProvider } from "../../harness/services/providers/choose.js";
-import { keeperFolder, linkToKeeper } from "../../harness/services/providers/keeper-link.js";
-import { servicesDown, servicesUp } from "../../harness/services/providers/standing.js";
+import { chooseProvider } from "../../harness/providers/choose.js";
+import { keeperFolder, linkToKeeper } from "../../harness/providers/keeper-link.js";
+import { servicesDown, servicesUp } from "../../harness/providers/standing.js";
 import { packageVersion } from "../../harness/system/package.js";
 import { waitFor } from "../../harness/system/wait.js";
 import { answers, sql, withChannel, withKafka } from "./provider-contract.js";

@@ -3,13 +3,13 @@ import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import pg from "pg";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { runScript } from "../../harness/adapters/postgres/script.js";
 import { init } from "../../harness/cli/init.js";
+import { loadConfig } from "../../harness/config/file.js";
 import { UsageError } from "../../harness/model/errors.js";
 import { fill } from "../../harness/model/placeholders.js";
-import { loadConfig } from "../../harness/relay/config-file.js";
-import { runScript } from "../../harness/services/postgres/script.js";
-import type { PostgresServer, Provider } from "../../harness/services/provider.js";
-import { chooseProvider } from "../../harness/services/providers/choose.js";
+import { chooseProvider } from "../../harness/providers/choose.js";
+import type { PostgresServer, Provider } from "../../harness/providers/provider.js";
 import { folderWith } from "../unit/config/folder.js";
 
 const SCHEMAS = resolve("test/data/schemas");

@@ -4,9 +4,9 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from
 import { join, resolve } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import * as api from "../../harness/index.js";
-import { chooseProvider } from "../../harness/services/providers/choose.js";
-import { KEEPER_VARIABLE, linkToKeeper } from "../../harness/services/providers/keeper-link.js";
-import { servicesDown } from "../../harness/services/providers/standing.js";
+import { chooseProvider } from "../../harness/providers/choose.js";
+import { KEEPER_VARIABLE, linkToKeeper } from "../../harness/providers/keeper-link.js";
+import { servicesDown } from "../../harness/providers/standing.js";
 import { waitFor } from "../../harness/system/wait.js";
 import * as entry from "../../harness/vitest.js";
 import { examples, page, project, resultsIn, sh, shellEnv } from "./outside.js";

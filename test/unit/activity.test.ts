@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Activity } from "../../harness/run/activity.js";
+import { Activity } from "../../harness/engine/activity.js";
 import { Story } from "./checkers/story.js";
 
 test("a write just after the last ack is not yet taken for a mark of every event", () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Scope } from "../../harness/services/providers/scope.js";
+import { Scope } from "../../harness/providers/scope.js";
 
 test("a clean-up that failed before the close runs once, and the close reports it", async () => {
   const scope = new Scope(() => {});

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { Turns } from "../../harness/services/turns.js";
+import { Turns } from "../../harness/system/turns.js";
 
 test("turns are shared or had alone, in the order in which they were asked for", async () => {
   const turns = new Turns();

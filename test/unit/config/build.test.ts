@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { subjectOf } from "../../../harness/relay/config-file.js";
-import { build } from "../../../harness/run/database-setup.js";
-import type { Stack } from "../../../harness/services/stack.js";
+import { subjectOf } from "../../../harness/config/file.js";
+import { build } from "../../../harness/engine/database-setup.js";
+import type { Stack } from "../../../harness/engine/stack.js";
 import { folderWith } from "./folder.js";
 
 const building = (command: unknown, folder: string) =>

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { subjectOf } from "../../../harness/config/file.js";
+import { pathText } from "../../../harness/config/problems.js";
+import { keyPaths } from "../../../harness/config/shape.js";
 import { PLACEHOLDERS } from "../../../harness/model/placeholders.js";
-import { subjectOf } from "../../../harness/relay/config-file.js";
-import { pathText } from "../../../harness/relay/config-problems.js";
-import { keyPaths } from "../../../harness/relay/config-shape.js";
 import { folderWith } from "./folder.js";
 
 const page = readFileSync("docs/config.md", "utf8");

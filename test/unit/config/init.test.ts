@@ -2,8 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { init } from "../../../harness/cli/init.js";
+import { loadConfig } from "../../../harness/config/file.js";
 import { placeholdersIn } from "../../../harness/model/placeholders.js";
-import { loadConfig } from "../../../harness/relay/config-file.js";
 import { folderWith } from "./folder.js";
 
 async function draft(files, options = {}) {

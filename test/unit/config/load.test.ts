@@ -2,10 +2,10 @@ import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
+import { loadConfig, subjectOf } from "../../../harness/config/file.js";
 import { UsageError } from "../../../harness/model/errors.js";
 import { LIMITS } from "../../../harness/model/limits.js";
 import { fill } from "../../../harness/model/placeholders.js";
-import { loadConfig, subjectOf } from "../../../harness/relay/config-file.js";
 import { folderWith } from "./folder.js";
 
 const CLEAN = `name: orders

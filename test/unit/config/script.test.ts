@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readScript } from "../../../harness/services/postgres/script-read.js";
-import { splitScript } from "../../../harness/services/postgres/script-split.js";
+import { readScript } from "../../../harness/adapters/postgres/script-read.js";
+import { splitScript } from "../../../harness/adapters/postgres/script-split.js";
 import { folderWith } from "./folder.js";
 
 const WHOLE = [

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { confirm, doubtOver } from "../../../harness/explore/check/confirm.js";
+import { confirm, doubtOver } from "../../../harness/campaign/confirm.js";
 
 const ID = "progress/never-recovers";
 const stall = { guarantee: "progress", cause: "never-recovers", needsConfirming: true };

@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { Chain } from "../../../harness/explore/check/chain.js";
-import { Dealer } from "../../../harness/explore/check/dealer.js";
-import { namedSteps } from "../../../harness/explore/check/points.js";
-import { probes } from "../../../harness/explore/check/probes.js";
-import { WORKLOAD } from "../../../harness/explore/check/profile.js";
-import { bySize, shrink } from "../../../harness/explore/check/shrink.js";
-import { scouts, secondFaults } from "../../../harness/explore/check/sweep.js";
+import { Chain } from "../../../harness/campaign/chain.js";
+import { Dealer } from "../../../harness/campaign/dealer.js";
+import { namedSteps } from "../../../harness/campaign/points.js";
+import { probes } from "../../../harness/campaign/probes.js";
+import { WORKLOAD } from "../../../harness/campaign/profile.js";
+import { bySize, shrink } from "../../../harness/campaign/shrink.js";
+import { scouts, secondFaults } from "../../../harness/campaign/sweep.js";
 import { configSchema } from "../../../harness/model/config.js";
 import { aggregatesOf, type Plan, planSchema } from "../../../harness/model/plan.js";
 import { Story } from "../checkers/story.js";

@@ -2,11 +2,11 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { applyAccepted, readAccepted } from "../../../harness/explore/check/accepted.js";
-import { checkVerdict } from "../../../harness/explore/check/verdict.js";
+import { applyAccepted, readAccepted } from "../../../harness/campaign/accepted.js";
+import { checkVerdict } from "../../../harness/campaign/verdict.js";
+import { resultOf } from "../../../harness/engine/result.js";
 import { merge } from "../../../harness/explore/merge.js";
 import { UsageError } from "../../../harness/model/errors.js";
-import { resultOf } from "../../../harness/run/result.js";
 import { Story } from "../checkers/story.js";
 import { failedRun, finding, results, run } from "../report/samples.js";
 

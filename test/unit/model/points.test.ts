@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { namedSteps } from "../../../harness/explore/check/points.js";
-import { withoutStartUp } from "../../../harness/explore/check/start-up.js";
+import { namedSteps } from "../../../harness/campaign/points.js";
+import { withoutStartUp } from "../../../harness/campaign/start-up.js";
 import { matches, Progress } from "../../../harness/model/points.js";
 import { Story } from "../checkers/story.js";
 

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
+import { isCommit, normalise } from "../../../harness/adapters/postgres/statement.js";
+import { OutputLog } from "../../../harness/engine/output-log.js";
 import { aggregateId, EventFinder, eventId, holdsAnyEvent } from "../../../harness/model/event-ids.js";
 import { LIMITS } from "../../../harness/model/limits.js";
 import { alteration, payloadOf } from "../../../harness/model/payload.js";
 import { redactHistory, redactor, secretsOf } from "../../../harness/model/secrets.js";
-import { OutputLog } from "../../../harness/run/output-log.js";
-import { isCommit, normalise } from "../../../harness/services/postgres/statement.js";
 import { outputTail } from "../../../harness/system/tail.js";
 import { Story } from "../checkers/story.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { abridge } from "../../../harness/services/postgres/statement.js";
+import { abridge } from "../../../harness/adapters/postgres/statement.js";
 
 const columns = '"Event"."id" AS "Event_id", '.repeat(50);
 

@@ -5,12 +5,12 @@ import fc from "fast-check";
 import lz4 from "lz4js";
 import snappy from "snappyjs";
 import { describe, expect, test } from "vitest";
+import { decompress } from "../../../harness/adapters/kafka/compression.js";
+import { METHOD, methodFrame } from "../../../harness/adapters/rabbitmq/frames.js";
 import { WireError } from "../../../harness/gate/wire.js";
 import { UsageError } from "../../../harness/model/errors.js";
 import { LIMITS } from "../../../harness/model/limits.js";
 import { parseReplay, replayText } from "../../../harness/model/replay.js";
-import { decompress } from "../../../harness/services/kafka/compression.js";
-import { METHOD, methodFrame } from "../../../harness/services/rabbitmq/frames.js";
 import { play, recorded, SERVICES, wires } from "./streams.js";
 
 const runs = {

@@ -16,7 +16,7 @@ import pg from "pg";
 import copyStreams from "pg-copy-streams";
 import { LogicalReplicationService, PgoutputPlugin } from "pg-logical-replication";
 import { eventId } from "../../../dist/harness/model/event-ids.js";
-import { chooseProvider } from "../../../dist/harness/services/providers/choose.js";
+import { chooseProvider } from "../../../dist/harness/providers/choose.js";
 import { waitFor } from "../../../dist/harness/system/wait.js";
 
 const id = (event) => eventId(1, 0, `${event}`);

@@ -1,11 +1,11 @@
 // Plays the streams that record.mjs saved through the wires.
 import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
+import { KafkaClientState, KafkaWire } from "../../../harness/adapters/kafka/wire.js";
+import { PostgresWire } from "../../../harness/adapters/postgres/wire.js";
+import { AmqpWire } from "../../../harness/adapters/rabbitmq/wire.js";
 import type { Piece, Recogniser, Wire } from "../../../harness/gate/wire.js";
 import { EventFinder, eventId } from "../../../harness/model/event-ids.js";
-import { KafkaClientState, KafkaWire } from "../../../harness/services/kafka/wire.js";
-import { PostgresWire } from "../../../harness/services/postgres/wire.js";
-import { AmqpWire } from "../../../harness/services/rabbitmq/wire.js";
 
 export const SERVICES = ["postgres", "kafka", "rabbitmq"] as const;
 export const GATE = { host: "127.0.0.1", port: 0xfafb };

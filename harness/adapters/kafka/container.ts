@@ -1,0 +1,29 @@
+import { containerServer } from "../../providers/container.js";
+import type { Server } from "../../providers/provider.js";
+import type { Scope } from "../../providers/scope.js";
+import { freePort, LOOPBACK } from "../../system/ports.js";
+import { CLUSTER_ID, HEAP_FLAGS, JVM_FLAGS, kafkaProperties, probeKafka } from "./settings.js";
+
+export async function kafkaContainer(scope: Scope, image: string): Promise<Server> {
+  // The broker calls its own advertised address to end a transaction, so the port is the same inside and out.
+  const port = await freePort();
+  const listeners = { bind: `:${port}`, advertised: `${LOOPBACK}:${port}`, controllerPort: 9093 };
+  const properties = Object.entries({ ...kafkaProperties(listeners), "log.dirs": "/tmp/kafka-data" });
+  const variables = properties.map(([name, value]) => [`KAFKA_${name.toUpperCase().replaceAll(".", "_")}`, `${value}`]);
+  // The protocol does not tell a broker's version.
+  const version = /:([\w.-]+)(@|$)/.exec(image)?.[1] ?? "latest";
+  return containerServer(scope, {
+    name: "Kafka",
+    image,
+    port,
+    innerPort: port,
+    env: {
+      ...Object.fromEntries(variables),
+      CLUSTER_ID,
+      KAFKA_HEAP_OPTS: HEAP_FLAGS.join(" "),
+      KAFKA_JVM_PERFORMANCE_OPTS: JVM_FLAGS.join(" "),
+      KAFKA_LOG4J_ROOT_LOGLEVEL: "WARN",
+    },
+    probe: async (address) => ((await probeKafka(address)) ? version : undefined),
+  });
+}

@@ -1,0 +1,43 @@
+import { cp, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Server } from "../../providers/provider.js";
+import type { Scope } from "../../providers/scope.js";
+import { supervise } from "../../providers/supervise.js";
+import { cached } from "../../system/cache.js";
+import { freePort, LOOPBACK } from "../../system/ports.js";
+import { spawnTree } from "../../system/process.js";
+import { runProgram } from "../../system/programs.js";
+import { kafkaPrograms } from "./install.js";
+import { CLUSTER_ID, HEAP_FLAGS, JVM_FLAGS, kafkaProperties, probeKafka } from "./settings.js";
+
+export async function localKafka(scope: Scope, wanted: string | undefined): Promise<Server> {
+  const { java, jars, version } = await kafkaPrograms(scope, wanted);
+  const folder = await scope.folder("kafka");
+  const port = await freePort();
+  const listener = `${LOOPBACK}:${port}`;
+  const properties = kafkaProperties({ bind: listener, advertised: listener, controllerPort: await freePort() });
+  // Paths are relative to the working directory, so that none needs the escapes of a properties file.
+  const lines = Object.entries({ ...properties, "log.dirs": "data" }).map(([name, value]) => `${name}=${value}\n`);
+  await writeFile(join(folder.path, "server.properties"), lines);
+
+  const place = { cwd: folder.path, env: { LC_ALL: "C.UTF-8" } };
+  const logging = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn";
+  const jvm = [java, ...HEAP_FLAGS, ...JVM_FLAGS, logging, `-Djava.io.tmpdir=${folder.path}`, "-cp", join(jars, "*")];
+
+  // Formatting costs a JVM's start, and what it writes holds no port or path.
+  const data = join(folder.path, "data");
+  const format = async (entry: string): Promise<void> => {
+    const tool = ["kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", "server.properties"];
+    await runProgram([...jvm, ...tool], { ...place, signal: scope.signal });
+    await cp(data, entry, { recursive: true });
+  };
+  await cp(await cached(`kafka-${version}-formatted`, format, scope.signal), data, { recursive: true });
+
+  return supervise(scope, {
+    name: "Kafka",
+    port,
+    launch: (onOutput) => spawnTree({ command: [...jvm, "kafka.Kafka", "server.properties"], ...place, onOutput }),
+    probe: async (address) => ((await probeKafka(address)) ? version : undefined),
+    remove: folder.remove,
+  });
+}

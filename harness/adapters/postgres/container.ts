@@ -1,0 +1,31 @@
+import { containerServer } from "../../providers/container.js";
+import type { PostgresServer } from "../../providers/provider.js";
+import type { Scope } from "../../providers/scope.js";
+import { newCredentials } from "../../providers/source.js";
+import { freePort } from "../../system/ports.js";
+import { INITDB_FLAGS, POSTGRES_DISTRESS, postgresFlags, probePostgres } from "./settings.js";
+
+export async function postgresContainer(scope: Scope, image: string): Promise<PostgresServer> {
+  const credentials = newCredentials();
+  const server = await containerServer(scope, {
+    name: "Postgres",
+    distress: POSTGRES_DISTRESS,
+    image,
+    port: await freePort(),
+    innerPort: 5432,
+    env: {
+      POSTGRES_USER: credentials.user,
+      POSTGRES_PASSWORD: credentials.password,
+      POSTGRES_DB: "postgres",
+      POSTGRES_HOST_AUTH_METHOD: "md5",
+      POSTGRES_INITDB_ARGS: INITDB_FLAGS.join(" "),
+    },
+    command(imageEnv) {
+      const major = /^PG_MAJOR=(\d+)/m.exec(imageEnv.join("\n"))?.[1];
+      return ["postgres", ...postgresFlags(Number(major ?? Number.POSITIVE_INFINITY), {})];
+    },
+    // The server that the image runs while it sets up takes no TCP connections, so this cannot succeed too early.
+    probe: (address) => probePostgres(address, credentials),
+  });
+  return { ...server, credentials };
+}

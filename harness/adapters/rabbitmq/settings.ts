@@ -1,0 +1,69 @@
+import type { ChannelModel } from "amqplib";
+import type { Address, Credentials } from "../../providers/provider.js";
+
+/**
+ * Flags of the Erlang VM, which shares its cores: its schedulers must neither spin when idle nor be bound to one.
+ * Only those for files wait a moment for more work, since a start is thousands of small reads.
+ */
+export const ERLANG_FLAGS = "+stbt u +sbwt none +sbwtdcpu none +sbwtdio very_short +SDio 2 +P 131072 +Q 16384";
+
+/** Short of disk or memory, RabbitMQ blocks every publisher and lives on. */
+export const RABBIT_DISTRESS = /(disk|memory) resource limit alarm set.*/;
+
+export function vhostNames(count: number): string[] {
+  return Array.from({ length: Math.max(count, 1) }, (_, index) => (index === 0 ? "/" : `vhost-${index}`));
+}
+
+/** The definitions file. A node that boots with one makes no guest user. */
+export function rabbitDefinitions({ user, password }: Credentials, vhosts: string[]): string {
+  return JSON.stringify({
+    users: [{ name: user, password, tags: "administrator" }],
+    vhosts: vhosts.map((name) => ({ name })),
+    permissions: vhosts.map((vhost) => ({ user, vhost, configure: ".*", write: ".*", read: ".*" })),
+  });
+}
+
+/** rabbitmq.conf, for both providers. */
+export function rabbitConfig(listener: string, definitionsFile: string): string {
+  return [
+    `listeners.tcp.1 = ${listener}`,
+    "distribution.listener.interface = 127.0.0.1",
+    `load_definitions = ${definitionsFile}`,
+    "log.console = true",
+    "log.console.level = warning",
+    "log.file = false",
+    "",
+  ].join("\n");
+}
+
+async function open({ host, port }: Address, { user, password }: Credentials, vhost: string): Promise<ChannelModel> {
+  const { connect } = await import("amqplib");
+  const login = { hostname: host, port, username: user, password, vhost };
+  return (await connect(login, { timeout: 5000, noDelay: true })).on("error", () => {});
+}
+
+/** Gives the broker's version once every virtual host takes connections. */
+export async function probeRabbit(address: Address, credentials: Credentials, vhosts: string[]): Promise<string> {
+  let version = "";
+  for (const vhost of vhosts) {
+    const client = await open(address, credentials, vhost);
+    version = client.connection.serverProperties.version;
+    await client.close();
+  }
+  return version;
+}
+
+/**
+ * RabbitMQ 3 can confirm a durable declaration while the end of its record is still in a buffer. A kill then loses that
+ * queue or binding, and the relay would be blamed for the messages. Any later declaration writes the buffer out.
+ */
+export async function flushDeclarations(address: Address, credentials: Credentials): Promise<void> {
+  const client = await open(address, credentials, "/");
+  try {
+    const channel = (await client.createChannel()).on("error", () => {});
+    await channel.assertExchange("outbox-crashtest.flush", "fanout", { durable: true });
+    await channel.deleteExchange("outbox-crashtest.flush");
+  } finally {
+    await client.close();
+  }
+}

@@ -1,0 +1,108 @@
+import { isCommit } from "../adapters/postgres/statement.js";
+import type { History, Moment, Step } from "../model/history.js";
+import type { Point } from "../model/plan.js";
+import { matches, type Position, Progress } from "../model/points.js";
+import { idleSteps, labelOf } from "../model/reading.js";
+
+/** Enough of a statement to tell it from its neighbours. */
+const STATEMENT_LENGTH = 200;
+/** Each step costs about eight runs, and a relay with a heartbeat has no end of them. */
+const MOST_STEPS = 40;
+/** Of a relay with more, this many uses of each statement are swept. */
+const USES = 2;
+
+/** A step of a past run, and how to find it again in another. */
+export interface NamedStep {
+  step: Step;
+  name: Omit<Point, "phase">;
+}
+
+interface Placed {
+  step: Step;
+  idle: boolean;
+  position: Position;
+}
+
+/** Each of the actor's steps from `since` on, with the position at which it was sent on. */
+function placed(history: History, actor: string, since: Moment): Placed[] {
+  const idle = idleSteps(history);
+  const own = [...history.steps.entries()].filter(([, step]) => step.actor === actor && (step.sent ?? 0) > since);
+  const moves = own.flatMap(([index, step]) => [
+    { at: step.sent ?? 0, step, index, sending: true },
+    ...(step.answered === undefined ? [] : [{ at: step.answered, step, index, sending: false }]),
+  ]);
+  const progress = new Progress();
+  return moves
+    .sort((a, b) => a.at - b.at)
+    .flatMap(({ step, index, sending }) => {
+      const position = progress.at(step);
+      if (sending) progress.sent(step);
+      else progress.claimed(step.claimed);
+      return sending ? [{ step, idle: idle[index] === true, position }] : [];
+    });
+}
+
+/** The working steps, up to the first that publishes an event where it has been published before. */
+function firstPass(all: Placed[]): Placed[] {
+  const published = new Set<string>();
+  const end = all.findIndex(({ step: { operation, service, statement, events } }) => {
+    const keys = operation === "publish" ? events.map((event) => `${service} ${statement} ${event}`) : [];
+    const repeats = published.has(keys[0] ?? "");
+    for (const key of keys) published.add(key);
+    return repeats;
+  });
+  return all.slice(0, end < 0 ? undefined : end).filter(({ idle }) => !idle);
+}
+
+/** Too many steps are thinned and not cut short, since the publishes and marks may come last. */
+function thinned(steps: Placed[]): Placed[] {
+  if (steps.length <= MOST_STEPS) return steps;
+  const uses = new Map<string, number>();
+  const useOf = ({ step: { operation, service, statement, events }, position }: Placed): number => {
+    if (operation === "publish" && events.length > 0) return 0;
+    const key = `${service} ${statement} ${isCommit(statement) ? position.follows : ""}`;
+    uses.set(key, (uses.get(key) ?? 0) + 1);
+    return uses.get(key) ?? 0;
+  };
+  const ranked = steps.map((one) => ({ one, use: useOf(one) })).filter(({ use }) => use <= USES);
+  const kept = new Set(
+    ranked
+      .sort((a, b) => a.use - b.use)
+      .slice(0, MOST_STEPS)
+      .map(({ one }) => one),
+  );
+  return steps.filter((one) => kept.has(one));
+}
+
+/** The working steps that `actor` took from `since` on, and how many of them were too many to name. */
+export function namedSteps(history: History, actor: string, since: Moment): { named: NamedStep[]; unnamed: number } {
+  const idle = idleSteps(history);
+  const polled = new Set(history.steps.filter((_, index) => idle[index]).map(({ statement }) => statement));
+  const all = placed(history, actor, since);
+  const working = firstPass(all);
+  const named = thinned(working).map((one): NamedStep => {
+    const { step, position } = one;
+    const { service, operation, events, statement } = step;
+    const [event] = operation === "checkpoint" || operation === "acknowledge" ? [] : events;
+    const name: NamedStep["name"] = {
+      service,
+      operation,
+      statement: operation === "query" ? statement.slice(0, STATEMENT_LENGTH) : undefined,
+      event: event === undefined ? undefined : labelOf(history, event),
+      place: event === undefined && position.place > 0 && polled.has(statement) ? position.place : undefined,
+    };
+    const matching = (): Placed[] =>
+      all
+        .slice(0, all.indexOf(one) + 1)
+        .filter((earlier) => matches({ phase: "before", ...name }, earlier.step, earlier.position, history));
+    // Another thread polls meanwhile, so a count of COMMITs would shift with the clock.
+    if (isCommit(statement) && matching().some((earlier) => earlier.idle))
+      Object.assign(name, {
+        follows: position.follows.slice(0, STATEMENT_LENGTH),
+        place: polled.has(position.follows) ? name.place : undefined,
+      });
+    const nth = matching().length;
+    return { step, name: { ...name, nth: nth > 1 ? nth : undefined } };
+  });
+  return { named, unnamed: working.length - named.length };
+}

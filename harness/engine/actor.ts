@@ -1,0 +1,199 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { NetworkProxy } from "../adapters/toxiproxy/proxy.js";
+import { Gate } from "../gate/gate.js";
+import type { Passage } from "../gate/link.js";
+import { launch } from "../launch/launch.js";
+import { Readiness } from "../launch/readiness.js";
+import type { ProcessConfig, Service } from "../model/config.js";
+import { SubjectError } from "../model/errors.js";
+import type { Actor as ActorRecord } from "../model/history.js";
+import { fill, type Values } from "../model/placeholders.js";
+import { actorTitle } from "../model/wording.js";
+import { describeExit, type Exit, type ProcessTree } from "../system/process.js";
+import type { Setting } from "./setting.js";
+
+export interface Casting extends ActorRecord {
+  spec: ProcessConfig;
+  /** It is asked to stage over HTTP. */
+  serves?: boolean;
+  /** It has no process of its own: the stager starts those, with `spawn`. */
+  onDemand?: boolean;
+}
+
+const LONGEST_BACKOFF_MS = 1000;
+/** A process that has exited this often during one wait is in a crash loop, and is waited for no longer. */
+const CRASH_LOOP = 4;
+const PORT_ADVICE = " Several copies run side by side, so have it listen on ${instance.port}.";
+
+/** A relay, an application or a consumer: its gate, and its process through all its lives. */
+export class Actor {
+  readonly name: string;
+  readonly role: ActorRecord["role"];
+  readonly gate: Gate;
+  readonly proxies = new Map<Service, NetworkProxy>();
+  readonly values: Values = {};
+  /** It has been started, and no fault has ended it since. The supervisor restarts it if it exits. */
+  running = false;
+  frozen = false;
+  /** Faults in force that can keep it from taking a step. */
+  disturbances = 0;
+  exits = 0;
+  /** Those since the current wait began. */
+  recentExits = 0;
+  /** Times are those of `performance.now`. */
+  startedMs = 0;
+  readyMs: number | undefined;
+  readiness: Readiness | undefined;
+  private main: ProcessTree | undefined;
+  private readonly trees = new Set<ProcessTree>();
+  private everReady = false;
+  private life = 0;
+  private env: Record<string, string> = {};
+
+  constructor(
+    readonly casting: Casting,
+    private readonly setting: Setting,
+  ) {
+    this.name = casting.name;
+    this.role = casting.role;
+    this.gate = new Gate(this.name, setting.traffic);
+  }
+
+  get ready(): boolean {
+    return this.running && this.readyMs !== undefined;
+  }
+
+  /** Since when it has not been worth waiting for it to be ready. Nothing, while it still is. */
+  get upSince(): number | undefined {
+    if (this.recentExits >= CRASH_LOOP) return 0;
+    const late = performance.now() - this.startedMs > this.casting.spec.ready.timeoutMs;
+    return this.ready || !this.running || this.frozen || late ? (this.readyMs ?? 0) : undefined;
+  }
+
+  get title(): string {
+    return actorTitle(this.setting.recorder.history, this.name);
+  }
+
+  /** The steps that wait only for the scheduler, oldest first. */
+  offers(): Passage[] {
+    const { traffic } = this.setting;
+    return this.gate
+      .links()
+      .flatMap((link) => link.waiting())
+      .filter((passage) => !traffic.pinned.has(passage) && !this.frozen)
+      .sort((a, b) => traffic.stepOf(a).offered - traffic.stepOf(b).offered);
+  }
+
+  /** Resolves once the process exists. */
+  start(env: Record<string, string> = this.env): Promise<void> {
+    const life = ++this.life;
+    [this.running, this.readyMs, this.env] = [true, undefined, env];
+    return new Promise((started, failed) => {
+      this.setting.stack.starting(() => this.boot(life, started)).then(started, failed);
+    });
+  }
+
+  /** Starts a process behind this actor's gate. It ends when the actor is killed. */
+  async spawn(
+    values: Values = {},
+    options: { stdin?: boolean; onOutput?(text: string): void } = {},
+  ): Promise<ProcessTree> {
+    const { subject, recorder, plan } = this.setting;
+    const { life } = this;
+    const tree = await launch({
+      spec: this.casting.spec,
+      folder: subject.folder,
+      values: { ...this.values, ...values },
+      env: { ...(this.role === "consumer" ? {} : plan.env), ...this.env },
+      stdin: options.stdin,
+      onOutput: (text) => {
+        recorder.output(this.name, text);
+        options.onOutput?.(text);
+      },
+    });
+    this.trees.add(tree);
+    tree.exited.then(() => tree.kill()).then(() => this.trees.delete(tree), this.fail);
+    if (life !== this.life) await tree.kill();
+    return tree;
+  }
+
+  signal(name: NodeJS.Signals): void {
+    for (const tree of this.trees) tree.signal(name);
+  }
+
+  /** Tells the supervisor that the coming exit is wanted. Resolves when every process has ended. */
+  retire(): Promise<unknown> {
+    this.life += 1;
+    [this.running, this.frozen, this.readiness] = [false, false, undefined];
+    return Promise.all([...this.trees].map((tree) => tree.exited));
+  }
+
+  async kill(): Promise<void> {
+    this.retire();
+    await Promise.all([...this.trees].map((tree) => tree.kill()));
+  }
+
+  /** What went wrong, followed by the process's last words. */
+  complaint(problem: string): SubjectError {
+    const output = this.main?.tail().trimEnd().split("\n").slice(-25).join("\n");
+    const advice = /EADDRINUSE|address already in use/i.test(output ?? "") ? PORT_ADVICE : "";
+    return new SubjectError(
+      `${this.title} ${problem}.${advice} ${output ? `Its output ended:\n${output}` : "It printed nothing."}`,
+    );
+  }
+
+  private readonly fail = (error: unknown): void => this.setting.traffic.fail(error);
+
+  /** Holds one of the machine's few places for a start, until the process has got as far as connecting. */
+  private async boot(life: number, started: () => void): Promise<void> {
+    const { plan, recorder, database } = this.setting;
+    const { spec, serves, onDemand } = this.casting;
+    if (life !== this.life) return;
+    const readiness = new Readiness({
+      conditions: onDemand
+        ? { timeoutMs: 1 }
+        : { ...spec.ready, http: spec.ready.http && fill(spec.ready.http, this.values) },
+      statement: this.role === "relay" ? plan.timing.readyStatement : undefined,
+      port: serves ? Number(this.values["instance.port"]) : undefined,
+      passive: this.role === "application",
+      querySucceeds: async (sql) => (await database.rows(sql)).length > 0,
+    });
+    [this.readiness, this.startedMs] = [readiness, performance.now()];
+    recorder.incident({ actor: this.name, what: "started" });
+    if (!onDemand) {
+      this.main = await this.spawn({}, { onOutput: (text) => readiness.noteOutput(text) });
+      this.main.exited.then((exit) => this.supervise(life, exit)).catch(this.fail);
+    }
+    started();
+    this.awaitReadiness(readiness).catch(this.fail);
+    const booted = (): boolean => this.readiness !== readiness || readiness.connected;
+    await this.setting.traffic.until(booted, 10_000).catch(() => {});
+  }
+
+  private async awaitReadiness(readiness: Readiness): Promise<void> {
+    while (this.readiness === readiness) {
+      const ready = await readiness.check(this.offers().map(({ request }) => request.statement));
+      if (ready && this.readiness === readiness) {
+        [this.readiness, this.readyMs, this.everReady] = [undefined, performance.now(), true];
+        this.setting.recorder.incident({ actor: this.name, what: "ready" });
+        this.setting.traffic.wake();
+      } else await (readiness.probing ? delay(20) : this.setting.traffic.change());
+    }
+  }
+
+  private async supervise(life: number, exit: Exit): Promise<void> {
+    if (life !== this.life) return;
+    [this.readiness, this.readyMs] = [undefined, undefined];
+    this.exits += 1;
+    this.recentExits += 1;
+    this.startedMs = performance.now();
+    this.setting.recorder.incident({ actor: this.name, what: "exited", detail: describeExit(exit) });
+    // A standby may well exit until the active copy has gone.
+    const standby = this.role === "relay" && this.name !== "a";
+    if (exit.error || !(this.everReady || standby)) {
+      throw this.complaint(exit.error ? describeExit(exit) : `${describeExit(exit)} before it was ready`);
+    }
+    await delay(Math.min(50 * 2 ** this.exits, LONGEST_BACKOFF_MS));
+    if (life === this.life) await this.start();
+  }
+}

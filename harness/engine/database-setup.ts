@@ -1,0 +1,50 @@
+import { resolve } from "node:path";
+import type { Database } from "../adapters/postgres/database.js";
+import { runScript } from "../adapters/postgres/script.js";
+import { launch } from "../launch/launch.js";
+import type { Subject } from "../model/config.js";
+import { UsageError } from "../model/errors.js";
+import type { Values } from "../model/placeholders.js";
+import { describeExit, type ProcessTree, spawnTree } from "../system/process.js";
+import { within } from "../system/wait.js";
+import type { Stack } from "./stack.js";
+
+const COMMAND_MS = 600_000;
+
+const builds = new WeakMap<Stack, Map<string, Promise<void>>>();
+
+async function complete(key: string, tree: ProcessTree): Promise<void> {
+  try {
+    const exit = await within(`${key} to end`, COMMAND_MS, tree.exited);
+    if (exit.code !== 0) throw new UsageError(`${key} ${describeExit(exit)}\n${tree.tail()}`.trimEnd());
+  } finally {
+    await tree.kill();
+  }
+}
+
+/** Runs `setup.build`, once in an invocation. It gets the user's whole environment, for their mirrors and proxies. */
+export async function build(stack: Stack, { config, folder }: Subject): Promise<void> {
+  const command = config.setup.build;
+  if (!command) return;
+  const [made, key] = [builds.get(stack) ?? new Map(), JSON.stringify([folder, command])];
+  builds.set(stack, made);
+  const env = process.env as Record<string, string>;
+  if (!made.has(key)) made.set(key, complete("setup.build", spawnTree({ command, cwd: folder, env })));
+  await made.get(key);
+}
+
+/** Runs a config's `setup` on a new database. `brokers` are the placeholders for direct connections to the brokers. */
+export async function setUp({ config, folder }: Subject, database: Database, brokers: Values): Promise<void> {
+  for (const file of config.setup.sql) {
+    const client = await database.connect();
+    try {
+      await runScript(client, resolve(folder, file));
+    } finally {
+      // A dump changes its session's search path, which the next file must not inherit.
+      client.release(true);
+    }
+  }
+  if (!config.setup.command) return;
+  const values = { ...brokers, ...database.values(database.server.address), "config.dir": folder };
+  await complete("setup.command", await launch({ spec: config.setup, folder, values }));
+}

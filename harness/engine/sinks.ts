@@ -1,0 +1,102 @@
+import type { Found } from "../adapters/broker.js";
+import { excerpt, type Recogniser } from "../gate/wire.js";
+import { brokerOf, type RawMessage, type SinkConfig, sinkName } from "../model/config.js";
+import { messageOf } from "../model/errors.js";
+import { EventFinder, holdsAnyEvent } from "../model/event-ids.js";
+import type { EventRef, History, Sink } from "../model/history.js";
+import { alteration, isObject, parseJson } from "../model/payload.js";
+import { shorten } from "../model/wording.js";
+
+function partsOf({ key, headers, body }: RawMessage, extra = ""): Buffer[] {
+  return [body, ...(key ? [key] : []), Buffer.from(`${Object.values(headers).join("\n")}\n${extra}`)];
+}
+
+function messageIdOf({ messageId: place }: SinkConfig, message: Found, text: string): string | undefined {
+  if (!place) return message.messageId;
+  if (place.header !== undefined)
+    return Object.hasOwn(message.headers, place.header) ? message.headers[place.header] : undefined;
+  if (place.body === undefined) return message.key?.toString("latin1");
+  const step = (value: unknown, key: string): unknown =>
+    isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+  const value = place.body.split(".").reduce(step, parseJson(text));
+  return value === undefined || value === null ? undefined : isObject(value) ? JSON.stringify(value) : String(value);
+}
+
+/** Recognises the run's events, on the wire and in what is read back, and records the sends. */
+export class Sinks implements Recogniser {
+  readonly finder = new EventFinder();
+  private readonly sinks = new Map<string, { config: SinkConfig; record: Sink; arrived: Set<EventRef> }>();
+
+  constructor(
+    configs: SinkConfig[],
+    private readonly history: History,
+  ) {
+    for (const config of configs) {
+      const record: Sink = { name: sinkName(config), broker: brokerOf(config), sends: [] };
+      history.sinks.push(record);
+      this.sinks.set(record.name, { config, record, arrived: new Set() });
+    }
+  }
+
+  /** First sends so far, over all sinks. */
+  get arrivals(): number {
+    return [...this.sinks.values()].reduce((sum, { arrived }) => sum + arrived.size, 0);
+  }
+
+  hasArrived(event: EventRef): boolean {
+    for (const { arrived } of this.sinks.values()) if (!arrived.has(event)) return false;
+    return true;
+  }
+
+  eventsIn(...parts: Buffer[]): EventRef[] {
+    return this.finder.find(...parts);
+  }
+
+  eventsOf(sinks: string[], message: RawMessage): EventRef[] {
+    const decoded = sinks.flatMap((name) => this.decode(this.sinks.get(name)?.config, message) ?? []);
+    return this.finder.find(...partsOf(message, decoded.join("\n")));
+  }
+
+  found(config: SinkConfig, message: Found): void {
+    const sink = this.sinks.get(sinkName(config));
+    if (!sink) return;
+    const { record, arrived } = sink;
+    const decoded = this.decode(config, message);
+    const parts = partsOf(message, `${decoded ?? ""}\n${message.properties ?? ""}`);
+    const events = this.finder.find(...parts);
+    if (events.length === 0) {
+      // A shared topic also holds the events of other runs.
+      if (holdsAnyEvent(...parts)) return;
+      const sample = `key ${message.key && excerpt(message.key)}, headers ${JSON.stringify(message.headers)}, body ${excerpt(message.body)}`;
+      record.unrecognised ??= { count: 0, sample: shorten(sample, 1000) };
+      record.unrecognised.count += 1;
+      return;
+    }
+    const text = decoded ?? message.body.toString();
+    const batched = events.length > 1 || undefined;
+    const messageId = batched ? undefined : messageIdOf(config, message, text);
+    for (const event of events) {
+      const { payload } = this.history.events[event] ?? {};
+      arrived.add(event);
+      record.sends.push({
+        event,
+        partition: message.partition,
+        messageId,
+        batched,
+        altered: payload && alteration(payload, text),
+      });
+    }
+  }
+
+  private decode(config: SinkConfig | undefined, { key, headers, body }: RawMessage): string | undefined {
+    if (typeof config?.decode !== "function") return undefined;
+    try {
+      const text: unknown = config.decode({ key, headers, body });
+      if (typeof text !== "string") throw new Error("it must return a string, and cannot be async");
+      return text;
+    } catch (error) {
+      this.history.spoiled ??= `the decode hook of ${sinkName(config)} failed: ${messageOf(error)}`;
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,31 @@
+import { messageOf, ServiceError } from "../model/errors.js";
+import { dockerEngine } from "../system/docker.js";
+import type { Progress } from "../system/programs.js";
+import { localProvider } from "./local.js";
+import type { Provider, ServiceChoice } from "./provider.js";
+
+export interface ProviderOptions {
+  provider?: Provider["name"] | undefined;
+  /** The builds of the services that will be asked for. */
+  choices?: ServiceChoice[];
+  progress: Progress;
+}
+
+/** Which provider to use and why. Throws if the one asked for cannot work. */
+export async function decideProvider(asked?: Provider["name"]): Promise<{ provider: Provider["name"]; why: string }> {
+  if (asked === "local") return { provider: asked, why: "it was asked for" };
+  try {
+    const { serverVersion } = (await dockerEngine()).info.containerRuntime;
+    return { provider: "testcontainers", why: `Docker ${serverVersion} answers` };
+  } catch (error) {
+    if (!asked) return { provider: "local", why: messageOf(error) };
+    throw new ServiceError(`${messageOf(error)}: start one on this machine, or use the local provider`);
+  }
+}
+
+/** A provider that starts servers for this process alone. */
+export async function ownProvider({ provider, progress }: ProviderOptions): Promise<Provider> {
+  if ((await decideProvider(provider)).provider === "local") return localProvider(progress);
+  const { testcontainersProvider } = await import("./testcontainers.js");
+  return testcontainersProvider(progress);
+}
