@@ -41,7 +41,7 @@ const count = (pattern: string): number =>
   execFileSync("find", [folder, "-type", "d", "-path", pattern, "-prune", "-printf", "."]).length;
 
 function levels(): Promise<Record<string, number>> {
-  return stack.lease((jobs[0] as Job).subject.config, [], async ({ postgres, toxiproxy: { address } }) => {
+  return stack.lease((jobs[0] as Job).subject.config, [], async ({ database: postgres, toxiproxy: { address } }) => {
     const admin = new Database(postgres.server, "postgres");
     const [row] = await admin.rows(
       "SELECT (SELECT count(*) FROM pg_database) AS databases, (SELECT count(*) FROM pg_replication_slots) AS slots",

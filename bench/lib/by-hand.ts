@@ -24,7 +24,7 @@ export class ByHand {
   /** Kafka tells its clients its own address, so only RabbitMQ can be used with `proxied`. */
   static use<T>(stack: Stack, subject: Subject, proxied: boolean, work: (test: ByHand) => Promise<T>): Promise<T> {
     const { config } = subject;
-    return stack.lease(config, [], async ({ postgres, brokers, toxiproxy, worker }) => {
+    return stack.lease(config, [], async ({ database: postgres, brokers, toxiproxy, worker }) => {
       const proxies: NetworkProxy[] = [];
       const reach = async ({ address, upstream }: Server): Promise<Address> => {
         if (proxied) proxies.unshift(await NetworkProxy.create(toxiproxy, upstream));

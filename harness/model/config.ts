@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { networkSchema } from "./config-network.js";
 import { KIND_NAMES } from "./kinds.js";
 import { LIMITS } from "./limits.js";
 
@@ -154,6 +155,7 @@ export const configSchema = z.strictObject({
   sinks: z.array(sink).min(1),
   promises: promisesSchema.prefault({}),
   timers: timers.prefault({}),
+  network: networkSchema,
   waive: z
     .partialRecord(z.enum(KIND_NAMES), z.string().min(1))
     .default({})
