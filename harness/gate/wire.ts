@@ -1,10 +1,36 @@
 import type { RawMessage } from "../model/config.js";
 import type { EventRef, Notice, Receipt, Step } from "../model/history.js";
 
+export type Boundary = "begin" | "commit" | "rollback" | "prepare" | "commit-prepared";
+
+/** One message in a publish. */
+export interface PublishedMessage {
+  events: EventRef[];
+  /** Its topic or exchange. */
+  destination: string;
+  /** Its key or routing key, cut to `KEY_LENGTH`. */
+  key: string | null;
+  /** The sorted names of its headers and, each after `PROPERTY_PREFIX`, of the properties that it sets. */
+  headers: string[];
+  /** It does not ask the broker to keep it in memory only. */
+  durable: boolean;
+}
+
 /** One request of a client, as its protocol describes it. */
 export interface Request
   extends Pick<Step, "operation" | "statement" | "detail" | "events" | "sinks" | "acks" | "transient"> {
   expectsReply: boolean;
+  /** The last transaction boundary that it asks for. The reply's `ends` says what happened. */
+  boundary?: Boundary | undefined;
+  /** It begins a transaction, whatever else it does. */
+  opens?: boolean | undefined;
+  /** It does nothing but begin or end transactions. */
+  bare?: boolean | undefined;
+  /** Each of its statements is a plain SELECT … FROM. */
+  readOnly?: boolean | undefined;
+  /** The count in its first LIMIT or FETCH FIRST, literal or bound. */
+  limit?: number | undefined;
+  messages?: PublishedMessage[] | undefined;
   /** The same publish, changed so that the broker itself refuses at least `events`, or all of it. */
   refusable?: (events?: EventRef[]) => Buffer;
 }
@@ -45,6 +71,15 @@ export interface Recogniser {
 export class WireError extends Error {}
 
 export const DETAIL_LENGTH = 300;
+export const KEY_LENGTH = 200;
+export const PROPERTY_PREFIX = "property:";
+
+/** A message's `headers`. A header whose name could be taken for a property's gets a backslash before it. */
+export function headerNames(headers: object, properties: string[] = []): string[] {
+  const escaped = (name: string): string =>
+    name.startsWith(PROPERTY_PREFIX) || name.startsWith("\\") ? `\\${name}` : name;
+  return [...Object.keys(headers).map(escaped), ...properties.map((name) => PROPERTY_PREFIX + name)].sort();
+}
 
 /** The start of `bytes` as text, for a step's detail. */
 export function excerpt(bytes: Buffer): string {

@@ -1,8 +1,18 @@
-import { excerpt, type Recogniser, type Reply, type Request, WireError } from "../../gate/wire.js";
+import {
+  excerpt,
+  headerNames,
+  KEY_LENGTH,
+  type PublishedMessage,
+  type Recogniser,
+  type Reply,
+  type Request,
+  WireError,
+} from "../../gate/wire.js";
+import type { RawMessage } from "../../model/config.js";
 import type { EventRef } from "../../model/history.js";
 import { LIMITS } from "../../model/limits.js";
 import type { KafkaReader } from "./reader.js";
-import { type Batch, CRC_OFFSET, readBatches } from "./records.js";
+import { type Batch, CRC_OFFSET, readBatches, textOf } from "./records.js";
 
 const ERRORS: Record<number, string> = {
   2: "CORRUPT_MESSAGE",
@@ -32,6 +42,11 @@ export interface Produce {
   readReply(reader: KafkaReader): Reply;
 }
 
+function describe({ key, headers }: RawMessage, destination: string, events: EventRef[]): PublishedMessage {
+  const text = key && textOf(key).slice(0, KEY_LENGTH);
+  return { events, destination, key: text, headers: headerNames(headers), durable: true };
+}
+
 /** Reads a Produce request. `reader` holds the whole message, and stands after its header. */
 export function readProduce(reader: KafkaReader, version: number, topics: Topics, recogniser: Recogniser): Produce {
   const topicIn = (from: KafkaReader): string =>
@@ -52,8 +67,10 @@ export function readProduce(reader: KafkaReader, version: number, topics: Topics
       return reader.structures(() => {
         const [partition, records] = [reader.int32(), reader.blob() ?? Buffer.alloc(0)];
         const messages = Array.from(readBatches(records), messagesOf).flat();
-        const events = messages.flatMap((message) => recogniser.eventsOf(sinks, message));
-        return { topic, sinks, partition, events, start: reader.offset - records.length, body: messages[0]?.body };
+        const published = messages.map((message) => describe(message, topic, recogniser.eventsOf(sinks, message)));
+        const events = published.flatMap((message) => message.events);
+        const start = reader.offset - records.length;
+        return { topic, sinks, partition, events, published, start, body: messages[0]?.body };
       });
     })
     .flat();
@@ -66,6 +83,7 @@ export function readProduce(reader: KafkaReader, version: number, topics: Topics
     events: counted.flatMap(({ events }) => events),
     sinks: [...new Set(parts.flatMap(({ sinks }) => sinks))],
     acks: transaction !== null ? "transaction" : acks === 0 ? "none" : acks === 1 ? "leader" : "all",
+    messages: parts.flatMap(({ published }) => published),
     expectsReply: acks !== 0,
     // A wrong checksum makes the broker refuse that partition's batch, with an error that clients may retry.
     refusable: (events) => {

@@ -26,13 +26,13 @@ function readMessage(reader: KafkaReader, baseOffset: bigint): Batch["messages"]
   for (let count = reader.varint(); count > 0; count--) {
     const name = String(reader.varBytes());
     const value = reader.varBytes() ?? Buffer.alloc(0);
-    Object.defineProperty(headers, name, { value: headerText(value), enumerable: true, configurable: true });
+    Object.defineProperty(headers, name, { value: textOf(value), enumerable: true, configurable: true });
   }
   return { offset, key, headers, body };
 }
 
-/** A header that is not text, such as a binary UUID, is given in hex. */
-function headerText(value: Buffer): string {
+/** A key or header that is not text, such as a binary UUID, is given in hex. */
+export function textOf(value: Buffer): string {
   const text = value.toString();
   return text.includes("\uFFFD") ? value.toString("hex") : text;
 }

@@ -5,6 +5,7 @@ import type { EventRef } from "../../model/history.js";
 import { shorten } from "../../model/wording.js";
 import type { ReplicationStream } from "./replication.js";
 import { abridge, normalise } from "./statement.js";
+import { summarise, type Traits, traitsOf } from "./traits.js";
 
 export const TYPED: Framing = { headBytes: 5, sizeAt: (bytes, at) => 1 + bytes.readInt32BE(at + 1) };
 const UNTYPED: Framing = { headBytes: 8, sizeAt: (bytes, at) => bytes.readInt32BE(at) };
@@ -22,10 +23,34 @@ export interface Owed {
 interface Sql {
   statement: string;
   detail: string;
+  traits: Traits[];
 }
 
+type Described = Omit<Request, "operation" | "events" | "expectsReply">;
+
 function sqlOf(text: string): Sql {
-  return { statement: normalise(text), detail: abridge(text.trim(), DETAIL_LENGTH) };
+  return { statement: normalise(text), detail: abridge(text.trim(), DETAIL_LENGTH), traits: traitsOf(text) };
+}
+
+/** The whole number that a Bind gives to a parameter. `reader` stands at the formats. */
+function countIn(reader: Reader, parameter: number): number | undefined {
+  const formats = Array.from({ length: reader.uint16() }, () => reader.uint16());
+  if (parameter > reader.uint16()) return undefined;
+  for (let skipped = 1; skipped < parameter; skipped++) reader.skip(Math.max(0, reader.int32()));
+  const value = reader.take(Math.max(0, reader.int32()));
+  const binary = (formats.length === 1 ? formats[0] : formats[parameter - 1]) === 1;
+  if (binary && ![2, 4, 8].includes(value.length)) return undefined;
+  const count = binary
+    ? Number.parseInt(value.toString("hex"), 16)
+    : Number.parseFloat(value.toString("latin1", 0, 30));
+  return Number.isSafeInteger(count) ? count : undefined;
+}
+
+function bind({ statement, detail, traits }: Sql, reader: Reader): Sql {
+  const bound = traits.map((one) =>
+    one.limitParameter ? { ...one, limit: countIn(new Reader(reader.bytes, reader.offset), one.limitParameter) } : one,
+  );
+  return { statement, detail: detail + parametersOf(reader), traits: bound };
 }
 
 function parametersOf(reader: Reader): string {
@@ -49,7 +74,7 @@ export class PostgresRequests {
   private executed: Sql[] = [];
   /** Outside BEGIN, what was executed before a Flush commits only at the next Sync. */
   private unsynced = false;
-  private copy: { owed: Owed; sql: Sql; events: EventRef[]; tail: Buffer; extended: boolean } | undefined;
+  private copy: { owed: Owed; sql: Described; events: EventRef[]; tail: Buffer; extended: boolean } | undefined;
   private copySync = false;
 
   constructor(
@@ -85,7 +110,7 @@ export class PostgresRequests {
         return undefined;
       case "B": {
         const [portal, sql] = [reader.cString(), this.prepared.get(reader.cString()) ?? sqlOf("EXECUTE")];
-        this.portals.set(portal, { ...sql, detail: sql.detail + parametersOf(reader) });
+        this.portals.set(portal, bind(sql, reader));
         return undefined;
       }
       case "E":
@@ -129,6 +154,7 @@ export class PostgresRequests {
         .slice(0, 3)
         .map(({ detail }) => detail)
         .join(";\n"),
+      ...summarise(executed.flatMap(({ traits }) => traits)),
     };
     if (COPY_IN.test(sql.statement)) {
       this.copy = { owed, sql, events: [], tail: Buffer.alloc(0), extended: type === "S" };

@@ -125,12 +125,39 @@ function readHeaders(table: Reader): Record<string, string> {
   return Object.fromEntries(entries);
 }
 
+/** The basic properties, in the order of their flags from the highest bit down. */
+const PROPERTIES = [
+  "content-type",
+  "content-encoding",
+  "headers",
+  "delivery-mode",
+  "priority",
+  "correlation-id",
+  "reply-to",
+  "expiration",
+  "message-id",
+  "timestamp",
+  "type",
+  "user-id",
+  "app-id",
+  "cluster-id",
+];
+
 /** What the gate needs from a message's properties. */
-export function readProperties(reader: Reader): { headers: Record<string, string>; persistent: boolean; rest: Buffer } {
+interface Properties {
+  headers: Record<string, string>;
+  /** The names of those that are set, apart from the table of headers. */
+  names: string[];
+  persistent: boolean;
+  rest: Buffer;
+}
+
+export function readProperties(reader: Reader): Properties {
   const flags = reader.uint16();
   if (flags & 0x8000) reader.shortString();
   if (flags & 0x4000) reader.shortString();
   const headers = flags & 0x2000 ? readHeaders(new Reader(reader.take(reader.int32()))) : {};
   const persistent = (flags & 0x1000) !== 0 && reader.uint8() === 2;
-  return { headers, persistent, rest: reader.take(reader.left) };
+  const names = PROPERTIES.filter((name, index) => flags & (0x8000 >> index) && name !== "headers");
+  return { headers, names, persistent, rest: reader.take(reader.left) };
 }

@@ -1,6 +1,8 @@
 import { Framer, type Framing } from "../../gate/framer.js";
 import {
   excerpt,
+  headerNames,
+  KEY_LENGTH,
   type Piece,
   type Recogniser,
   type Reply,
@@ -135,14 +137,17 @@ export class AmqpWire implements Wire {
     const exchange = fields.shortString();
     const afterExchange = fields.bytes.subarray(fields.offset);
     const routingKey = fields.shortString();
-    const { headers, persistent, rest } = readProperties(properties);
+    const { headers, names, persistent, rest } = readProperties(properties);
     const sinks = this.topology.sinksOf(exchange, routingKey);
     const inMessage = this.recogniser.eventsOf(sinks, { key: Buffer.from(routingKey), headers, body });
+    const events = [...new Set([...inMessage, ...this.recogniser.eventsIn(rest)])];
+    const key = routingKey.slice(0, KEY_LENGTH);
     const request: Request = {
       operation: "publish",
       statement: statementOf(exchange, routingKey),
       detail: excerpt(body),
-      events: [...new Set([...inMessage, ...this.recogniser.eventsIn(rest)])],
+      events,
+      messages: [{ events, destination: exchange, key, headers: headerNames(headers, names), durable: persistent }],
       sinks,
       acks: channel.mode,
       transient: !persistent || undefined,

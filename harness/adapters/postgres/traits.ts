@@ -1,0 +1,52 @@
+import type { Boundary, Request } from "../../gate/wire.js";
+
+/** What one statement asks for. */
+export interface Traits {
+  boundary?: Boundary | undefined;
+  opens: boolean;
+  readOnly: boolean;
+  /** Its LIMIT, or the number of the parameter that gives it. */
+  limit?: number | undefined;
+  limitParameter?: number | undefined;
+}
+
+const BOUNDARIES: [RegExp, Boundary][] = [
+  [/^(begin|start transaction)\b/i, "begin"],
+  [/^commit prepared\b/i, "commit-prepared"],
+  [/^prepare transaction ?'/i, "prepare"],
+  [/^(commit|end)( work| transaction)?( and( no)? chain)?$/i, "commit"],
+  [/^(rollback|abort)( work| transaction)?( and( no)? chain)?$|^rollback prepared\b/i, "rollback"],
+];
+
+/** The traits of each statement in `sql`. */
+export function traitsOf(sql: string): Traits[] {
+  return sql
+    .replace(/'[^']*'|--[^\n]*|\/\*.*?(?:\*\/|$)/gs, (match) => (match[0] === "'" ? "''" : " "))
+    .split(";")
+    .map((statement) => statement.replace(/\s+/g, " ").trim())
+    .filter(Boolean)
+    .map((statement) => {
+      const boundary = BOUNDARIES.find(([pattern]) => pattern.test(statement))?.[1];
+      const [, parameter, literal] = /\b(?:limit|fetch (?:first|next))[ (]+(?:\$(\d+)|(\d+))/i.exec(statement) ?? [];
+      return {
+        boundary,
+        opens: boundary === "begin" || (boundary !== undefined && / and chain$/i.test(statement)),
+        readOnly: /^select\b.*\bfrom\b/i.test(statement),
+        limit: literal ? Number(literal) : undefined,
+        limitParameter: parameter ? Number(parameter) : undefined,
+      };
+    });
+}
+
+/** What a request that executes these statements asks for. */
+export function summarise(all: Traits[]): Pick<Request, "boundary" | "opens" | "bare" | "readOnly" | "limit"> {
+  const every = (holds: (traits: Traits) => unknown): true | undefined =>
+    (all.length > 0 && all.every(holds)) || undefined;
+  return {
+    boundary: all.findLast(({ boundary }) => boundary)?.boundary,
+    opens: all.some(({ opens }) => opens) || undefined,
+    bare: every(({ boundary }) => boundary),
+    readOnly: every(({ readOnly }) => readOnly),
+    limit: all.find(({ limit }) => limit !== undefined)?.limit,
+  };
+}
