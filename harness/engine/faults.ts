@@ -1,3 +1,5 @@
+import type { NetworkProxy } from "../adapters/toxiproxy/proxy.js";
+import { Gate } from "../gate/gate.js";
 import type { Link, Passage } from "../gate/link.js";
 import type { Service } from "../model/config.js";
 import { UsageError } from "../model/errors.js";
@@ -112,9 +114,22 @@ export class Faults {
       case "network": {
         const proxy = actor.proxies.get(action.service) ?? this.unused(action.service);
         const twice = [...this.healers.keys()].some((other) => describeAction(other.action) === describeAction(action));
-        return twice ? "missed" : this.disturbing(actor, await proxy.impair(action.effect));
+        return twice ? "missed" : this.disturbing(actor, await this.impair(actor.gate, proxy, action));
       }
     }
+  }
+
+  /** The gate stands between the actor and Toxiproxy, so it has to refuse and reset as well. */
+  private async impair(gate: Gate, proxy: NetworkProxy, { service, effect }: Of<"network">): Promise<() => unknown> {
+    const outage = effect === "outage" ? await gate.outage(service) : undefined;
+    // Toxiproxy resets only the connections made after the toxic was added, and closes the others cleanly.
+    if (effect === "reset") gate.resetting.add(service);
+    const restore = await proxy.impair(effect);
+    return async () => {
+      await restore();
+      if (effect === "reset") gate.resetting.delete(service);
+      await outage?.end();
+    };
   }
 
   private async onLinks(action: Of<"cut" | "silence">, candidates: Link[], fault: Fault): Promise<Landing> {
@@ -161,8 +176,13 @@ export class Faults {
     if (this.down.has(service)) return "missed";
     if (action.do === "crash") {
       this.down.add(service);
+      const outage = await Gate.outageEverywhere(traffic, service);
       await server.crash();
-      return () => server.revive().then(() => this.down.delete(service));
+      return async () => {
+        await server.revive();
+        this.down.delete(service);
+        await outage.end();
+      };
     }
     if (action.do === "refuse-all") {
       traffic.refusing.add(service);

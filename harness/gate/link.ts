@@ -26,6 +26,8 @@ export interface Controller {
   garbled(link: Link, error: WireError): void;
 }
 
+const NOTHING = Buffer.alloc(0);
+
 /** One direction of a link: the pieces that have been read and not yet written. */
 class Lane {
   readonly pieces = new Queue<Piece>();
@@ -50,6 +52,7 @@ export class Link {
   /** Nothing passes any more, and neither side learns that the other has closed. */
   silenced = false;
   private discarding = false;
+  private serverReset = false;
   private readonly requests: Lane;
   private readonly replies: Lane;
 
@@ -60,6 +63,8 @@ export class Link {
     private readonly client: Socket,
     private readonly server: Socket,
     private readonly controller: Controller,
+    /** Whether a clean close by the server is to reach the client as a reset. */
+    private readonly resetting: () => boolean,
   ) {
     this.requests = new Lane(client, server);
     this.replies = new Lane(server, client);
@@ -67,6 +72,12 @@ export class Link {
     server.on("data", (chunk) => this.read(this.replies, chunk));
     client.on("close", () => this.ended("client"));
     server.on("close", () => this.ended("server"));
+    // EPIPE follows a clean close, which the client is then owed.
+    server.on("error", ({ code }: NodeJS.ErrnoException) => {
+      this.serverReset ||= code !== "EPIPE";
+    });
+    // Node reports a reset that comes right behind data as a clean end. The next write, even of nothing, finds it out.
+    server.on("end", () => server.writable && server.write(NOTHING));
     for (const socket of [client, server]) {
       socket.on("error", () => socket.destroy()).on("drain", () => this.pump());
     }
@@ -173,7 +184,13 @@ export class Link {
     if (lane.bytes > LIMITS.messageBytes || (lane.to.writableNeedDrain && !this.discarding)) lane.from.pause();
     else lane.from.resume();
     const fromOpen = lane === this.requests ? this.clientOpen : this.serverOpen;
-    if (!fromOpen && !lane.pieces.first && !this.silenced) lane.to.end();
+    if (!fromOpen && !lane.pieces.first && !this.silenced) this.passClose(lane);
+  }
+
+  private passClose({ to }: Lane): void {
+    if (to !== this.client || !this.serverReset) to.end();
+    // A reset would discard what has yet to be written.
+    else if (to.writable) to.write(NOTHING, () => to.writable && to.resetAndDestroy());
   }
 
   private write(lane: Lane, piece: Piece, passages: Passage[]): void {
@@ -199,6 +216,7 @@ export class Link {
     if (side === "client") this.clientOpen = false;
     else {
       this.serverOpen = false;
+      this.serverReset ||= this.resetting();
       this.requests.pieces.clear();
       for (const passage of this.passages.values()) if (passage.state !== "answered") this.move(passage, "dropped");
     }

@@ -60,12 +60,14 @@ async function connection(holds: string[] = [], wire = letters, onMove = (_: Pas
   const [gate, listener] = [new Gate("a", controller), createServer()];
   onTestFinished(() => void [gate.close(), listener.close()]);
   await once(listener.listen(0, host), "listening");
-  const client = end(connect(await gate.listen("postgres", { host, port: listener.address().port }, () => wire)));
+  const upstream = { host, port: listener.address().port };
+  const address = await gate.listen("postgres", upstream, () => wire);
+  const client = end(connect(address));
   const server = end((await once(listener, "connection"))[0]);
   const [link] = gate.links();
   const release = () => [held.clear(), link.pump()];
   const logged = (line: string) => until(line, () => log.includes(line));
-  return { client, server, link, log, logged, release };
+  return { gate, controller, upstream, address, client, server, link, log, logged, release };
 }
 
 /** The gate's own socket to one side. It shows that nothing was written, with no need to wait. */
@@ -182,4 +184,82 @@ test.each([
   release();
   server.socket.resume();
   await until("every byte", () => server.bytes === 100 * megabyte.length);
+});
+
+/** How a connection ended for a client. Writing nothing finds a reset that Node took for a clean end. */
+function ending(socket: Socket): Promise<string> {
+  socket.resume().on("end", () => socket.write(""));
+  return once(socket, "close").then(
+    () => "closed",
+    (error) => error.code,
+  );
+}
+
+test.each([
+  ["a reset", "ECONNRESET", (socket: Socket) => socket.resetAndDestroy()],
+  ["a clean close", "closed", (socket: Socket) => socket.end()],
+])("%s right behind a held reply reaches the client as that, after the reply", async (_, expected, close) => {
+  const { client, server, link, logged, release } = await connection(["A answered"]);
+  const ended = ending(client.socket);
+  client.socket.write("A");
+  await until("the request", () => server.text === "A");
+  server.socket.write("A");
+  close(server.socket);
+  await logged("server closed");
+  expect(socketOf(link, "client")).toMatchObject({ bytesWritten: 0, writable: true });
+  release();
+  expect([await ended, client.text]).toEqual([expected, "A"]);
+});
+
+test("an idle connection's reset is passed on, and so is a close while the gate is resetting", async () => {
+  const [reset, closed] = [await connection(), await connection()];
+  const endings = [reset, closed].map(({ client }) => ending(client.socket));
+  reset.server.socket.resetAndDestroy();
+  closed.gate.resetting.add("postgres");
+  closed.server.socket.end();
+  expect(await Promise.all(endings)).toEqual(["ECONNRESET", "ECONNRESET"]);
+});
+
+const attempt = (address): Promise<string> =>
+  once(end(connect(address)).socket, "connect").then(
+    () => "connected",
+    (error) => error.code,
+  );
+
+test("outages refuse new connections until the last has ended, at one gate, and leave the open ones", async () => {
+  const { gate, controller, upstream, address, client, server } = await connection();
+  const other = new Gate("b", controller);
+  onTestFinished(() => other.close());
+  const outages = [await gate.outage("postgres"), await gate.outage("postgres")];
+  expect(await attempt(await other.listen("postgres", upstream, () => letters))).toBe("connected");
+  expect(await attempt(await gate.listen("kafka", upstream, () => letters))).toBe("connected");
+  client.socket.write("A");
+  await until("the request", () => server.text === "A");
+  for (const outage of outages) {
+    expect(await attempt(address)).toBe("ECONNREFUSED");
+    await outage.end();
+  }
+  expect(await attempt(address)).toBe("connected");
+});
+
+test("an outage everywhere reaches a gate that is made later, and its end opens no gate that has closed", async () => {
+  const { gate, controller, upstream, address } = await connection();
+  const outage = await Gate.outageEverywhere(controller, "postgres");
+  const later = new Gate("b", controller);
+  onTestFinished(() => later.close());
+  const both = [address, await later.listen("postgres", upstream, () => letters)];
+  expect(await Promise.all(both.map(attempt))).toEqual(["ECONNREFUSED", "ECONNREFUSED"]);
+  gate.close();
+  await outage.end();
+  expect(await Promise.all(both.map(attempt))).toEqual(["ECONNREFUSED", "connected"]);
+});
+
+test("an outage that resets counts the attempts", async () => {
+  const { gate, address } = await connection();
+  const outage = await gate.outage("postgres", "reset");
+  for (let count = 0; count < 3; count++) expect(await ending(connect(address))).toBe("ECONNRESET");
+  await outage.end();
+  await attempt(address);
+  await until("a second link", () => gate.links().length === 2);
+  expect(outage.attempts).toBe(3);
 });
