@@ -1,9 +1,12 @@
+// The files under adapters/ that pure code may import, and that are held to its rules.
+const pureAdapters = "products?\\.ts|[^/]+/product\\.ts";
+
 // Imports in harness/ go only downward through these rows.
 const rows = [
   "cli/|index\\.ts|vitest\\.ts",
   "explore/|campaign/",
   "engine/|faults/",
-  "checkers/|report/|gate/|config/|launch/|providers/|adapters/(?!products\\.ts)",
+  `checkers/|report/|gate/|config/|launch/|providers/|adapters/(?!${pureAdapters})`,
   "model/|system/",
 ];
 const inRows = (some) => `^harness/(${some.join("|")})`;
@@ -19,9 +22,9 @@ module.exports = {
     {
       name: "pure-code-touches-the-world",
       severity: "error",
-      from: { path: "^harness/(checkers|report|model)/" },
+      from: { path: ["^harness/(checkers|report|model)/", `^harness/adapters/(${pureAdapters})`] },
       to: {
-        path: "^harness/(gate|config|launch|providers|system)/|^harness/adapters/(?!products\\.ts)|^(node:)?(fs|net|child_process)",
+        path: `^harness/(gate|config|launch|providers|system)/|^harness/adapters/(?!${pureAdapters})|^(node:)?(fs|net|child_process)`,
       },
     },
     {

@@ -10,7 +10,7 @@ import { UsageError } from "./model/errors.js";
 import { hashOf } from "./model/event-ids.js";
 import type { Results } from "./model/results.js";
 import { fullName, type Property, type Scenario } from "./model/scenario.js";
-import { KEEPER_VARIABLE } from "./providers/keeper-link.js";
+import { DAEMON_VARIABLE } from "./providers/daemon-link.js";
 import { privateServices } from "./providers/standing.js";
 import { failureText } from "./report/terminal.js";
 
@@ -138,7 +138,7 @@ export async function expectReplay(file: string, options: ReplayOptions = {}): P
 /** Makes the test files of this run share one set of services, in turns. Gives the function that ends them. */
 export async function shareServices({ provider }: Pick<Options, "provider"> = {}): Promise<() => Promise<void>> {
   const { folder, end } = await privateServices({ provider, progress: (line) => process.stderr.write(`${line}\n`) });
-  process.env[KEEPER_VARIABLE] = folder;
+  process.env[DAEMON_VARIABLE] = folder;
   return end;
 }
 

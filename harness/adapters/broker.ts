@@ -1,7 +1,7 @@
 import type { Recogniser, Wire } from "../gate/wire.js";
 import type { Config, RawMessage, SinkConfig } from "../model/config.js";
 import type { Values } from "../model/placeholders.js";
-import type { Address, Provider, Server, ServiceChoice } from "../providers/provider.js";
+import type { Address, Server } from "../providers/provider.js";
 
 /** A message as it was read back from a sink. */
 export interface Found extends RawMessage {
@@ -46,5 +46,3 @@ export interface BrokerHost {
   open(visit: Visit): Promise<BrokerRun>;
   close(): Promise<void>;
 }
-
-export type StartBroker = (provider: Provider, choice: ServiceChoice, workers: number) => Promise<BrokerHost>;

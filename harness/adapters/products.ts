@@ -1,12 +1,22 @@
-// What pure code may know about the supported products. It imports nothing that touches the world.
+// The registry's pure face: what any code may know about the supported products. It imports nothing that touches the
+// world. The type check requires an adapter in registry.ts for each line here.
+import { kafka } from "./kafka/product.js";
+import { postgres } from "./postgres/product.js";
+import { rabbitmq } from "./rabbitmq/product.js";
 
-const PRODUCTS = {
-  postgres: { title: "Postgres", role: "database" },
-  kafka: { title: "Kafka", role: "broker" },
-  rabbitmq: { title: "RabbitMQ", role: "broker" },
-} as const;
+export const PRODUCTS = { postgres, kafka, rabbitmq };
 
-export type Service = keyof typeof PRODUCTS;
+export type Products = typeof PRODUCTS;
+export type Service = keyof Products;
+export type Broker = { [Name in Service]: Products[Name]["role"] extends "broker" ? Name : never }[Service];
+export type DatabaseName = Exclude<Service, Broker>;
+
+export const SERVICES = Object.keys(PRODUCTS) as [Service, ...Service[]];
+export const BROKERS = SERVICES.filter((service) => !isDatabase(service)) as [Broker, ...Broker[]];
+export const DATABASES = SERVICES.filter(isDatabase) as [DatabaseName, ...DatabaseName[]];
+
+/** The database of a config that names none, and of a history, which does not record one. */
+export const [DEFAULT_DATABASE] = DATABASES;
 
 /** The product's name as its makers write it. */
 export function titleOf(service: Service): string {
@@ -18,9 +28,6 @@ export function isDatabase(service: Service | undefined): boolean {
 }
 
 /** The database that holds a config's outbox. */
-export function databaseOf(_config: object): "postgres" {
-  return "postgres";
+export function databaseOf(_config: object): DatabaseName {
+  return DEFAULT_DATABASE;
 }
-
-export const SERVICES = ["postgres", "kafka", "rabbitmq"] as const;
-export const BROKERS = ["kafka", "rabbitmq"] as const;

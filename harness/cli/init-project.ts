@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Broker } from "../model/config.js";
+import { BROKERS, type Broker, PRODUCTS } from "../adapters/products.js";
 import { readTextFile } from "../system/text-file.js";
 
 export interface Project {
@@ -62,12 +62,12 @@ export async function projectIn(folder: string): Promise<Project> {
   const files: Manifests = {};
   for (const name of MANIFESTS) files[name] = await readTextFile(join(folder, name)).catch(() => undefined);
   const all = Object.values(files).join("\n");
-  const [kafka, rabbitmq] = [/kafka|sarama|franz-go/i.test(all), /amqp|rabbit|\bpika\b|kombu/i.test(all)];
+  const brokers = BROKERS.filter((broker) => PRODUCTS[broker].clients.test(all));
   return {
     ...commandIn(files),
     migrate: npmScript(MIGRATION_SCRIPTS, files["package.json"]),
     build: npmScript([/^build$/], files["package.json"]),
     isSpring: /spring-boot/.test(files["pom.xml"] ?? ""),
-    broker: kafka === rabbitmq ? undefined : kafka ? "kafka" : "rabbitmq",
+    broker: brokers.length === 1 ? brokers[0] : undefined,
   };
 }

@@ -2,15 +2,14 @@ import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { stringify } from "yaml";
+import { DRAFT_DESTINATION, type StageDraft } from "../adapters/adapter.js";
+import { BROKERS, type Broker, DEFAULT_DATABASE, PRODUCTS } from "../adapters/products.js";
+import { ADAPTERS } from "../adapters/registry.js";
 import { CONFIG_SHAPE } from "../config/shape.js";
-import type { Broker } from "../model/config.js";
 import { messageOf, UsageError } from "../model/errors.js";
 import { pathArgument } from "../report/phrases.js";
 import { readTextFile } from "../system/text-file.js";
-import { DESTINATION } from "./init-columns.js";
 import { type Project, projectIn } from "./init-project.js";
-import { draftStage, exampleStage, type StageDraft } from "./init-stage.js";
-import { readSchema } from "./init-tables.js";
 
 export interface InitOptions {
   config: string;
@@ -26,27 +25,21 @@ const oneLine = (text: string): string => text.replace(/[\p{Cc}\u2028\u2029]/gu,
 const flow = (value: unknown): string =>
   stringify(value, { collectionStyle: "flow", flowCollectionPadding: false, lineWidth: 0, blockQuote: false }).trim();
 
+const database = PRODUCTS[DEFAULT_DATABASE];
+
 function envOf({ isSpring }: Project, broker: Broker): string[] {
-  if (!isSpring) {
-    const address = broker === "kafka" ? "KAFKA_BROKERS: ${kafka.brokers}" : "AMQP_URL: ${rabbitmq.url}";
-    return ["DATABASE_URL: ${postgres.url}", address, "PORT: ${instance.port}"];
-  }
-  return [
-    "SPRING_DATASOURCE_URL: ${postgres.jdbcUrl}",
-    "SPRING_DATASOURCE_USERNAME: ${postgres.user}",
-    "SPRING_DATASOURCE_PASSWORD: ${postgres.password}",
-    broker === "kafka"
-      ? "SPRING_KAFKA_BOOTSTRAP_SERVERS: ${kafka.brokers}"
-      : "SPRING_RABBITMQ_ADDRESSES: ${rabbitmq.url}",
-    "SERVER_PORT: ${instance.port}",
-  ];
+  const style = isSpring ? "spring" : "plain";
+  const port = { [isSpring ? "SERVER_PORT" : "PORT"]: "${instance.port}" };
+  const env = { ...database.draftEnv[style], ...PRODUCTS[broker].draftEnv[style], ...port };
+  return Object.entries(env).map(([name, value]) => `${name}: ${value}`);
 }
 
 function setupOf(sqlFile: string | undefined, { migrate }: Project): string[] {
   const command = `command: ${flow(migrate ?? ["npm", "run", "migrate"])}`;
-  const env = 'env: { DATABASE_URL: "${postgres.url}" }';
+  const variables = Object.entries(database.draftEnv.plain).map(([name, value]) => `${name}: "${value}"`);
+  const env = `env: { ${variables.join(", ")} }`;
   if (migrate && !sqlFile) return [`  ${command} # a guess from package.json`, `  ${env}`];
-  const sql = sqlFile ? flow([sqlFile]) : "[] # such as [schema.sql], from pg_dump --schema-only";
+  const sql = sqlFile ? flow([sqlFile]) : `[] # such as [schema.sql], from ${database.dumpCommand}`;
   return [`  sql: ${sql}`, `  # ${command}`, `  # ${env}`];
 }
 
@@ -57,7 +50,7 @@ function render(
   project: Project,
   broker: Broker,
 ): string {
-  const place = broker === "kafka" ? "topic" : "exchange";
+  const place = PRODUCTS[broker].destinationKey;
   return [
     `# yaml-language-server: $schema=./${EDITOR_SCHEMA}`,
     "# Every key and placeholder is described in docs/config.md of the outbox-crashtest package.",
@@ -84,7 +77,7 @@ function render(
     "",
     "# What the harness reads back to see what was delivered.",
     "sinks:",
-    `  - ${broker}: { ${place}: ${DESTINATION} } # a guess: the ${place} that your relay publishes to`,
+    `  - ${broker}: { ${place}: ${DRAFT_DESTINATION} } # a guess: the ${place} that your relay publishes to`,
     "",
     "promises:",
     "  order: per-aggregate # or none, or latest-last",
@@ -111,11 +104,9 @@ export async function init({ config, schema, broker: chosen }: InitOptions): Pro
   }
   if (existsSync(config)) throw new UsageError(`${config} already exists. Remove it, or give another name`);
   const folder = dirname(resolve(config));
-  const stage = schema
-    ? draftStage(await readSchema(schema))
-    : exampleStage("stage.sql is only an example. With --schema FILE, init drafts it from your tables.");
+  const stage = await ADAPTERS[DEFAULT_DATABASE].draftStage(schema);
   const project = await projectIn(folder);
-  const broker = chosen ?? project.broker ?? "kafka";
+  const broker = chosen ?? project.broker ?? BROKERS[0];
   const name = basename(folder).replaceAll("$", "").slice(0, 200) || "relay";
   const text = render(name, schema && relative(folder, resolve(schema)), stage, project, broker);
   try {

@@ -1,14 +1,17 @@
 #!/usr/bin/env node
 import { Command, CommanderError, Option } from "commander";
+import { BROKERS, SERVICES, titleOf } from "../adapters/products.js";
 import { messageOf, ServiceError, UsageError } from "../model/errors.js";
 import { plain } from "../report/terminal.js";
 import { packageVersion } from "../system/package.js";
 import { EXIT } from "./invocation.js";
 import { baseline, duration, out, provider, seed, shard, updateBaseline, wholeNumber, workers } from "./options.js";
 
+const products = new Intl.ListFormat("en-GB").format(SERVICES.map(titleOf));
+
 let status = EXIT.pass;
 const program = new Command("outbox-crashtest")
-  .description("Crash-tests a transactional outbox relay against real Postgres, Kafka and RabbitMQ.")
+  .description(`Crash-tests a transactional outbox relay against real ${products}.`)
   .version(packageVersion)
   .exitOverride()
   .addHelpText("after", "\nExit status: 0 passed, 1 failed, 2 wrong usage or config, 3 inconclusive or no services.");
@@ -78,7 +81,7 @@ program
   .description("write a commented config")
   .argument("[config]", "the file to write", "crashtest.yaml")
   .option("--schema <file>", "draft it from this SQL file")
-  .addOption(new Option("--broker <name>", "the broker that the relay publishes to").choices(["kafka", "rabbitmq"]))
+  .addOption(new Option("--broker <name>", "the broker that the relay publishes to").choices(BROKERS))
   .action(async (config, options) => {
     const lines = await (await import("./init.js")).init({ config, ...options });
     process.stdout.write(`${plain(lines.join("\n"))}\n`);

@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { databaseOf } from "../adapters/products.js";
+import { ADAPTERS } from "../adapters/registry.js";
 import { type Config, configSchema, type Subject } from "../model/config.js";
 import { UsageError } from "../model/errors.js";
 import { readTextFile } from "../system/text-file.js";
@@ -9,7 +11,6 @@ import { placeholderProblems } from "./placeholders.js";
 import { errorOf, isMapping, type Path, pathText, type Source, valueAt } from "./problems.js";
 import { ruleProblems } from "./rules.js";
 import { CONFIG_SHAPE, problemsOf, tidy } from "./shape.js";
-import { checkStageSql } from "./stage-sql.js";
 import { yamlSource } from "./yaml.js";
 
 const START = "`outbox-crashtest init` writes a config to start from.";
@@ -27,7 +28,7 @@ async function validate(source: Source, folder: string): Promise<Config> {
     throw new UsageError(`${source.label}: a config is a mapping with the keys name, stage, relay and sinks. ${START}`);
   }
   const stageSql = valueAt(input, ["stage", "sql"]);
-  const checked = typeof stageSql === "string" ? checkStageSql(stageSql) : undefined;
+  const checked = typeof stageSql === "string" ? ADAPTERS[databaseOf(input)].checkStageSql(stageSql) : undefined;
   if (checked) Object.assign(input.stage as object, { sql: checked.sql });
 
   const parsed = configSchema.safeParse(input);

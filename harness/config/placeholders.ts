@@ -1,9 +1,9 @@
-import { PLACEHOLDERS, placeholdersIn } from "../model/placeholders.js";
+import { PLACEHOLDERS, placeholdersIn, SERVICE_GROUPS } from "../model/placeholders.js";
 import { isMapping, nearest, type Path, type Problem, suggest } from "./problems.js";
 
 type Group = keyof typeof PLACEHOLDERS;
 
-const ENDPOINTS: Group[] = ["postgres", "rabbitmq", "kafka", "config"];
+const ENDPOINTS: Group[] = [...SERVICE_GROUPS, "config"];
 
 /** The placeholders that have a value in each part of a config. The first match decides; elsewhere none has. */
 const SCOPES: [RegExp, Group[]][] = [

@@ -28,7 +28,7 @@ export function valueAt(root: unknown, path: Path): unknown {
   return path.reduce<unknown>((value, key) => (value as Record<PropertyKey, unknown> | undefined)?.[key], root);
 }
 
-/** `sinks[0].kafka.topic` */
+/** `consumers[0].ready.log` */
 export function pathText(path: Path): string {
   return path.map((key, at) => (typeof key === "number" ? `[${key}]` : `${at ? "." : ""}${String(key)}`)).join("");
 }

@@ -1,4 +1,6 @@
 import { isAbsolute, normalize, sep } from "node:path";
+import type { BrokerProduct } from "../adapters/product.js";
+import { BROKERS, PRODUCTS } from "../adapters/products.js";
 import { type Config, type ProcessConfig, type SinkConfig, sinkName } from "../model/config.js";
 import { messageOf } from "../model/errors.js";
 import { mentions, readsStdin } from "../model/placeholders.js";
@@ -67,20 +69,20 @@ function* processRules({ env, files, ready }: ProcessConfig, path: Path): Proble
 function* sinkRules(sinks: SinkConfig[]): Problems {
   const names = new Set<string>();
   for (const [at, sink] of sinks.entries()) {
-    const { kafka, rabbitmq, messageId } = sink;
+    const { messageId } = sink;
     const path = ["sinks", at];
     if (messageId && given(messageId).length !== 1) {
       yield { path: [...path, "messageId"], message: "needs exactly one of header, body and key." };
     }
-    if (given({ kafka, rabbitmq }).length !== 1) {
-      yield { path, message: 'needs exactly one of kafka and rabbitmq. Each sink is an item of its own, after a "-".' };
+    const [broker, ...others] = BROKERS.filter((name) => sink[name] !== undefined);
+    if (!broker || others.length > 0) {
+      const choices = new Intl.ListFormat("en-GB").format(BROKERS);
+      yield { path, message: `needs exactly one of ${choices}. Each sink is an item of its own, after a "-".` };
       continue;
     }
-    if (rabbitmq && !rabbitmq.exchange && !rabbitmq.queue) {
-      yield { path: [...path, "rabbitmq"], message: "needs an exchange or a queue." };
-    }
-    if (kafka && !/^[\w.-]+$|\$\{/.test(kafka.topic)) {
-      yield { path: [...path, "kafka", "topic"], message: "a Kafka topic has only letters, digits and . _ -" };
+    const product: BrokerProduct = PRODUCTS[broker];
+    for (const problem of product.sinkProblems(sink[broker])) {
+      yield { ...problem, path: [...path, broker, ...problem.path] };
     }
     if (names.has(sinkName(sink))) {
       const message = `another sink is already called "${sinkName(sink)}". Give each its own name.`;

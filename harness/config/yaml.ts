@@ -10,6 +10,7 @@ import {
   visit,
   type YAMLError,
 } from "yaml";
+import { DEFAULT_DATABASE } from "../adapters/products.js";
 import { messageOf, UsageError } from "../model/errors.js";
 import { lineAt } from "../model/lines.js";
 import type { Problem, Source } from "./problems.js";
@@ -30,7 +31,7 @@ function explain(error: YAMLError, text: string): string {
   const [at] = error.pos;
   if (error.code === "MULTIPLE_DOCS") return "a second YAML document starts here. A config is one document.";
   if (text.startsWith("${", at - 1)) {
-    return 'inside [ ] or { }, a value with a placeholder needs quotes: [node, relay.js, "${postgres.url}"].';
+    return `inside [ ] or { }, a value with a placeholder needs quotes: [node, relay.js, "\${${DEFAULT_DATABASE}.url}"].`;
   }
   if (error.code === "BAD_DQ_ESCAPE") {
     return `${error.message}. Between double quotes a backslash starts an escape: use single quotes.`;

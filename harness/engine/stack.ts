@@ -2,20 +2,35 @@ import { setMaxListeners } from "node:events";
 import { availableParallelism } from "node:os";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { BrokerHost } from "../adapters/broker.js";
-import { BROKERS } from "../adapters/brokers.js";
-import { PostgresHost } from "../adapters/postgres/host.js";
+import { databaseOf } from "../adapters/products.js";
+import { ADAPTERS, type DatabaseHost } from "../adapters/registry.js";
+import { type PortPool, portPool } from "../adapters/toxiproxy/ports.js";
+import type { ToxiproxyAccess } from "../adapters/toxiproxy/proxy.js";
+import { toxiproxyRecipe } from "../adapters/toxiproxy/recipe.js";
 import type { Broker, Config } from "../model/config.js";
+import { LIMITS } from "../model/limits.js";
 import { brokersOf } from "../model/placeholders.js";
-import type { Provider, Server, ToxiproxyServer } from "../providers/provider.js";
-import { Turns } from "../system/turns.js";
+import { serverOf } from "../providers/cluster.js";
+import type { Address, Provider, Server } from "../providers/provider.js";
+import { ReadWriteLock } from "../system/read-write-lock.js";
 import { waitFor } from "../system/wait.js";
 
 /** What one run may use. */
 export interface Lease {
   worker: number;
-  database: PostgresHost;
-  toxiproxy: ToxiproxyServer;
+  database: DatabaseHost;
+  toxiproxy: ToxiproxyAccess;
   brokers: Map<Broker, { host: BrokerHost; alone: boolean }>;
+}
+
+interface SharedProxy {
+  address: Address;
+  ports: PortPool;
+}
+
+/** Each process of a run has a proxy to each service. Beside the relays and consumers there may be an application. */
+function mostProxies(config: Config): number {
+  return (LIMITS.instances + config.consumers.length + 1) * (brokersOf(config).length + 1);
 }
 
 function memoised<T>(map: Map<string, T>, key: unknown, make: () => T): T {
@@ -35,11 +50,11 @@ export class Stack {
   private readonly stopper = new AbortController();
   private readonly slots: LimitFunction;
   private readonly busy = new Set<number>();
-  private readonly databases = new Map<string, Promise<PostgresHost>>();
-  private readonly brokers = new Map<string, { host: Promise<BrokerHost>; turns: Turns }>();
+  private readonly databases = new Map<string, Promise<DatabaseHost>>();
+  private readonly brokers = new Map<string, { host: Promise<BrokerHost>; lock: ReadWriteLock }>();
   private readonly lanes = new Set<string>();
   private running = 0;
-  private proxy: Promise<ToxiproxyServer> | undefined;
+  private proxy: Promise<SharedProxy> | undefined;
 
   constructor(
     readonly provider: Provider,
@@ -53,7 +68,7 @@ export class Stack {
   /** Starts, side by side, everything that runs of these configs need. */
   async start(configs: Config[]): Promise<void> {
     const brokers = configs.flatMap((config) => brokersOf(config).map((name) => this.broker(name, config).host));
-    await Promise.all([this.toxiproxy(), ...brokers, ...configs.map((config) => this.postgres(0, config))]);
+    await Promise.all([this.toxiproxy(), ...brokers, ...configs.map((config) => this.database(0, config))]);
   }
 
   /** Gives `work` a worker, and a turn to itself on the brokers in `alone` and on any that the config cannot share. */
@@ -63,24 +78,26 @@ export class Stack {
       let worker = 0;
       while (this.busy.has(worker)) worker++;
       this.busy.add(worker);
-      const turns: (() => void)[] = [];
+      const releases: (() => void)[] = [];
       try {
-        const [postgres, toxiproxy] = await Promise.all([this.postgres(worker, config), this.toxiproxy()]);
+        const [database, proxy] = await Promise.all([this.database(worker, config), this.toxiproxy()]);
         const brokers: Lease["brokers"] = new Map();
         for (const name of brokersOf(config)) {
           const broker = this.broker(name, config);
           const host = await broker.host;
           const use = { host, alone: alone.includes(name) || host.needsTurn(config) };
-          turns.push(await broker.turns.take(use.alone));
+          releases.push(await broker.lock.acquire(use.alone));
           brokers.set(name, use);
         }
         this.signal.throwIfAborted();
+        const toxiproxy = { address: proxy.address, ports: proxy.ports.open(mostProxies(config)) };
+        releases.push(toxiproxy.ports.close);
         this.running += 1;
-        return await work({ worker, database: postgres, toxiproxy, brokers }).finally(() => {
+        return await work({ worker, database, toxiproxy, brokers }).finally(() => {
           this.running -= 1;
         });
       } finally {
-        for (const end of turns) end();
+        for (const release of releases) release();
         this.busy.delete(worker);
       }
     });
@@ -126,26 +143,28 @@ export class Stack {
     server.died.catch((error) => this.abort(error));
   }
 
-  private toxiproxy(): Promise<ToxiproxyServer> {
-    this.proxy ??= this.provider.toxiproxy().then((server) => {
-      this.watch("toxiproxy", server);
-      return server;
+  private toxiproxy(): Promise<SharedProxy> {
+    this.proxy ??= this.provider.start(toxiproxyRecipe, {}).then((cluster) => {
+      const server = serverOf(cluster);
+      this.watch(toxiproxyRecipe.name, server);
+      return { address: server.address, ports: portPool(server.publishedPorts) };
     });
     return this.proxy;
   }
 
-  private postgres(worker: number, { services }: Config): Promise<PostgresHost> {
-    return memoised(this.databases, [worker, services.postgres], async () => {
-      const server = await this.provider.postgres(services.postgres);
-      this.watch("postgres", server);
-      return new PostgresHost(server);
+  private database(worker: number, config: Config): Promise<DatabaseHost> {
+    const name = databaseOf(config);
+    return memoised(this.databases, [worker, name, config.services[name]], async () => {
+      const host = await ADAPTERS[name].start(this.provider, config.services[name], 1);
+      this.watch(name, host.server);
+      return host;
     });
   }
 
-  private broker(name: Broker, { services }: Config): { host: Promise<BrokerHost>; turns: Turns } {
+  private broker(name: Broker, { services }: Config): { host: Promise<BrokerHost>; lock: ReadWriteLock } {
     return memoised(this.brokers, [name, services[name]], () => ({
-      turns: new Turns(),
-      host: BROKERS[name](this.provider, services[name], this.workers).then((host) => {
+      lock: new ReadWriteLock(),
+      host: ADAPTERS[name].start(this.provider, services[name], this.workers).then((host) => {
         this.watch(name, host.server);
         return host;
       }),

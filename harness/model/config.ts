@@ -1,5 +1,7 @@
 import { z } from "zod";
+import { BROKERS, type Broker, PRODUCTS, type Service } from "../adapters/products.js";
 import { networkSchema } from "./config-network.js";
+import { serviceSchemas, sinkSchemas } from "./config-products.js";
 import { KIND_NAMES } from "./kinds.js";
 import { LIMITS } from "./limits.js";
 
@@ -82,26 +84,24 @@ export interface RawMessage {
 /** Turns a message into text, usually JSON, that contains its event's id. */
 export type Decode = (message: RawMessage) => string;
 
+const terms = BROKERS.map((broker) => PRODUCTS[broker].terms);
+const keyTerms = terms.map(({ key }) => key);
+const idTerms = terms.map(({ messageId }) => messageId).sort();
+
 const sink = z.strictObject({
   name: name.optional().describe("The sink's name in results. By default it is the broker's."),
-  kafka: z.strictObject({ topic: name, partitions: z.number().int().min(1).max(64).default(4) }).optional(),
-  rabbitmq: z
-    .strictObject({
-      exchange: name.optional().describe("The harness binds a queue of its own to it."),
-      type: z.enum(["topic", "direct", "fanout"]).default("topic"),
-      bindingKey: z.string().default("#"),
-      queue: name.optional().describe("The queue to read. Without `exchange`, the relay publishes straight to it."),
-      declaredBy: z.enum(["harness", "relay"]).default("harness"),
-    })
-    .optional(),
+  ...sinkSchemas({ z, name }),
   messageId: z
     .strictObject({
       header: z.string().optional(),
       body: z.string().optional().describe("A dotted path into the JSON body."),
-      key: z.literal(true).optional().describe("The Kafka key or AMQP routing key."),
+      key: z
+        .literal(true)
+        .optional()
+        .describe(`The ${keyTerms.join(" or ")}.`),
     })
     .optional()
-    .describe("Where the message id is. By default: AMQP's messageId, or Kafka's `id` header."),
+    .describe(`Where the message id is. By default: ${idTerms.join(", or ")}.`),
   decode: z
     .union([z.string(), z.custom<Decode>((value) => typeof value === "function")])
     .optional()
@@ -131,14 +131,14 @@ const timers = z.strictObject({
   ageSql: z.string().optional().describe("Makes the outbox's rows look old, in place of waiting for long timers."),
 });
 
-const build = z.strictObject({ image: z.string().optional(), version: text.optional() }).default({});
+const build = { image: z.string().optional(), version: text.optional() };
 
 /** The shape of a config. `config/file.ts` adds the rules that span several keys. */
 export const configSchema = z.strictObject({
   $schema: z.string().optional(),
   name,
   services: z
-    .strictObject({ postgres: build, kafka: build, rabbitmq: build })
+    .strictObject(serviceSchemas({ z, name }, build))
     .prefault({})
     .describe("Another image or version of a service."),
   setup: z
@@ -169,8 +169,7 @@ export type SinkConfig = Config["sinks"][number];
 export type Promises = Config["promises"];
 export type ProcessConfig = NonNullable<Config["relay"]>;
 
-export type Broker = "kafka" | "rabbitmq";
-export type Service = "postgres" | Broker;
+export type { Broker, Service };
 
 /** A valid config and where it came from. Its `decode` hooks are loaded. */
 export interface Subject {
@@ -187,7 +186,7 @@ export function stagesInRelay({ stage }: Config): boolean {
 }
 
 export function brokerOf(sink: SinkConfig): Broker {
-  return sink.kafka ? "kafka" : "rabbitmq";
+  return BROKERS.find((broker) => sink[broker] !== undefined) ?? BROKERS[0];
 }
 
 /** A sink's key in results. Two unnamed sinks on one broker are a config error. */

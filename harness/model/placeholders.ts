@@ -1,15 +1,19 @@
+import { BROKERS, DATABASES, PRODUCTS, type Service } from "../adapters/products.js";
 import { type Broker, brokerOf, type Config } from "./config.js";
+
+/** The services' groups of placeholders, in the order in which messages list them. */
+export const SERVICE_GROUPS: Service[] = [...DATABASES, ...BROKERS.toReversed()];
+
+const OF_SERVICES = Object.fromEntries(SERVICE_GROUPS.map((service) => [service, PRODUCTS[service].placeholders]));
 
 export const PLACEHOLDERS = {
   event: ["id", "aggregate", "version", "payload"],
-  postgres: ["url", "jdbcUrl", "host", "port", "user", "password", "database"],
-  rabbitmq: ["url", "host", "port", "user", "password", "vhost"],
-  kafka: ["brokers", "host", "port"],
+  ...(OF_SERVICES as Record<Service, string[]>),
   instance: ["name", "port", "dir"],
   config: ["dir"],
 } as const;
 
-/** Values by full name, such as `postgres.url`. */
+/** Values by full name, such as `event.id`. */
 export type Values = Record<string, string>;
 
 const PATTERN = /\$\$\{|\$\{([^}]*)\}/g;
@@ -52,7 +56,7 @@ export function stagesPayload({ stage }: Config): boolean {
 
 /** The brokers that a config names, in a sink or a placeholder. Only these are started. */
 export function brokersOf(config: Config): Broker[] {
-  return (["kafka", "rabbitmq"] as const).filter(
+  return BROKERS.filter(
     (broker) => config.sinks.some((sink) => brokerOf(sink) === broker) || mentions(config, `${broker}.`),
   );
 }

@@ -1,3 +1,5 @@
+import type { Recipe } from "./recipe.js";
+
 /** A TCP address on this machine. The host is always 127.0.0.1. */
 export interface Address {
   host: string;
@@ -11,9 +13,9 @@ export interface Credentials {
 
 /** A running server. It is ready for clients when the provider hands it over. */
 export interface Server {
-  /** For the harness's direct connections. Kafka advertises exactly this address. */
+  /** For the harness's direct connections. A server that advertises an address advertises exactly this one. */
   address: Address;
-  /** `host:port` of the same listener, as Toxiproxy reaches it. */
+  /** `host:port` of the same listener, as Toxiproxy and the other nodes reach it. */
   upstream: string;
   version: string;
   /** Rejects with a `ServiceError` that quotes the server's last output if it dies unasked or runs out of disk. */
@@ -26,48 +28,47 @@ export interface Server {
   stop(): Promise<void>;
 }
 
-export interface PostgresServer extends Server {
+export interface DatabaseServer extends Server {
   /** A superuser. */
   credentials: Credentials;
 }
 
-export interface RabbitServer extends Server {
-  /** Has every permission in every virtual host. */
-  credentials: Credentials;
-  /** `/` first, then the others, all empty. Runs that go side by side each take one. */
-  vhosts: string[];
+export type PostgresServer = DatabaseServer;
+
+export type NonEmpty<T> = [T, ...T[]];
+
+/**
+ * The servers that one recipe started. A provider can only crash and revive a node. Whatever takes the product's own
+ * protocol, such as finding a leader or promoting a standby, is for its adapter to do.
+ */
+export interface Cluster<Details extends object = object> {
+  /** In the recipe's order. */
+  nodes: NonEmpty<Server>;
+  /** What the recipe made up for its clients, such as credentials. */
+  details: Details;
+  /** Rejects when any node's `died` does. */
+  died: Promise<never>;
+  stop(): Promise<void>;
 }
 
-/** A port that Toxiproxy may listen on. */
-export interface ProxyPort {
-  /** `host:port` for Toxiproxy's `listen` field. */
-  listen: string;
-  /** Where this machine reaches the proxy. */
-  address: Address;
-  release(): void;
-}
-
-export interface ToxiproxyServer extends Pick<Server, "address" | "version" | "died" | "stop"> {
-  /** The ports that `takePort` draws from, if it is in a container. */
-  publishedPorts?: number[] | undefined;
-  takePort(): Promise<ProxyPort>;
-}
-
-/** Another build of a service than the pinned one. */
+/** A config's `services.NAME`. With no key set, it asks for the pinned build. */
 export interface ServiceChoice {
   /** Only the Testcontainers provider can honour it. */
   image?: string | undefined;
   version?: string | undefined;
 }
 
+export const PROVIDERS = ["local", "testcontainers"] as const;
+
 /** Gets and starts servers, each on free loopback ports. Every failure is a `ServiceError` that says what to do. */
 export interface Provider {
-  name: "local" | "testcontainers";
-  /** May be called several times: runs that go side by side each have a Postgres server of their own. */
-  postgres(choice: ServiceChoice): Promise<PostgresServer>;
-  kafka(choice: ServiceChoice): Promise<Server>;
-  rabbitmq(choice: ServiceChoice, vhosts: number): Promise<RabbitServer>;
-  toxiproxy(): Promise<ToxiproxyServer>;
+  name: (typeof PROVIDERS)[number];
+  /** Each call gives a cluster of its own. `tenants` is as in `Order`, and is 1 by default. */
+  start<Details extends object, Choice extends ServiceChoice>(
+    recipe: Recipe<Details, Choice>,
+    choice: Choice,
+    tenants?: number,
+  ): Promise<Cluster<Details>>;
   /** Stops every server that is still running or starting, and removes whatever else the provider made. */
   close(): Promise<void>;
 }

@@ -16,7 +16,7 @@ export function fetchedSource(entry: string, what: string, canFetch: boolean, ad
 
 /** Whether a version such as 15.8 is the one asked for, as `15` or `15.8`. */
 export function satisfies(version: string, wanted: string | undefined): boolean {
-  return wanted === undefined || `${version}.`.startsWith(`${wanted}.`);
+  return wanted === undefined || `${/^[\d.]*/.exec(version)?.[0]}.`.startsWith(`${wanted}.`);
 }
 
 export function newCredentials(): Credentials {

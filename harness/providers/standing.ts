@@ -9,51 +9,51 @@ import type { Progress } from "../system/programs.js";
 import { scratchFolder } from "../system/scratch.js";
 import { TREE_VARIABLE } from "../system/tree.js";
 import { within } from "../system/wait.js";
-import { keeperFolder, linkToKeeper, type Standing } from "./keeper-link.js";
-import type { KeeperNews } from "./keeper-main.js";
+import { daemonFolder, linkToDaemon, type Standing } from "./daemon-link.js";
+import type { DaemonNews } from "./daemon-main.js";
 import type { ProviderOptions } from "./own.js";
 
 export type { Standing };
 
-function spawnKeeper(
+function spawnDaemon(
   folder: string,
   provider: ProviderOptions["provider"],
-): { keeper: ChildProcess; end(): Promise<void> } {
+): { daemon: ChildProcess; end(): Promise<void> } {
   const { [TREE_VARIABLE]: _tag, ...env } = process.env;
-  const script = packagePath("dist/harness/providers/keeper-main.js");
-  const keeper = spawn(process.execPath, [script, resolve(folder), ...(provider ? [provider] : [])], {
+  const script = packagePath("dist/harness/providers/daemon-main.js");
+  const daemon = spawn(process.execPath, [script, resolve(folder), ...(provider ? [provider] : [])], {
     cwd: "/",
     // Its working directory is not ours, so these must be absolute.
     env: { ...env, TMPDIR: resolve(tmpdir()), OUTBOX_CRASHTEST_CACHE: cacheFolder() },
     detached: true,
     stdio: ["ignore", "ignore", "ignore", "ipc"],
   });
-  const exited = once(keeper, "exit").catch(() => {});
+  const exited = once(daemon, "exit").catch(() => {});
   const end = async (): Promise<void> => {
-    if (keeper.connected) keeper.disconnect();
+    if (daemon.connected) daemon.disconnect();
     await within("the services to end", 120_000, exited);
   };
-  return { keeper, end };
+  return { daemon, end };
 }
 
-function listening(keeper: ChildProcess, progress: Progress): Promise<void> {
+function listening(daemon: ChildProcess, progress: Progress): Promise<void> {
   return new Promise((resolve, reject) => {
-    keeper.on("message", (news: KeeperNews) => {
+    daemon.on("message", (news: DaemonNews) => {
       if ("progress" in news) progress(news.progress);
       else if ("error" in news) reject(new ServiceError(news.error));
       else resolve();
     });
-    keeper.once("error", reject);
-    keeper.once("disconnect", () => reject(new ServiceError("the process that keeps the services ended at its start")));
+    daemon.once("error", reject);
+    daemon.once("disconnect", () => reject(new ServiceError("the process that keeps the services ended at its start")));
   });
 }
 
 async function status(): Promise<Standing | undefined> {
-  const link = await linkToKeeper();
+  const link = await linkToDaemon();
   return link?.ask("status").finally(link.close);
 }
 
-/** Starts all four services and leaves them running, for later invocations to borrow, until `servicesDown`. */
+/** Starts every service and leaves them running, for later invocations to borrow, until `servicesDown`. */
 export async function servicesUp({ provider, progress }: ProviderOptions): Promise<Standing & { alreadyUp: boolean }> {
   const found = await status();
   if (found && provider && found.provider !== provider) {
@@ -61,14 +61,14 @@ export async function servicesUp({ provider, progress }: ProviderOptions): Promi
   }
   if (found) return { ...found, alreadyUp: true };
 
-  const { keeper, end } = spawnKeeper(keeperFolder(), provider);
+  const { daemon, end } = spawnDaemon(daemonFolder(), provider);
   try {
-    await listening(keeper, progress);
+    await listening(daemon, progress);
     const standing = await status();
     if (!standing) throw new ServiceError("the standing services were shut down");
-    if (keeper.connected) keeper.send("stay", () => {});
-    keeper.unref();
-    return { ...standing, alreadyUp: standing.pid !== keeper.pid };
+    if (daemon.connected) daemon.send("stay", () => {});
+    daemon.unref();
+    return { ...standing, alreadyUp: standing.pid !== daemon.pid };
   } catch (error) {
     await end();
     throw error;
@@ -76,17 +76,17 @@ export async function servicesUp({ provider, progress }: ProviderOptions): Promi
 }
 
 /**
- * Starts a keeper for this process and those that it gives the folder to. Its servers start when they are first
+ * Starts a daemon for this process and those that it gives the folder to. Its servers start when they are first
  * borrowed, and end with `end` or with this process.
  */
 export async function privateServices({
   provider,
   progress,
 }: ProviderOptions): Promise<{ folder: string; end(): Promise<void> }> {
-  const scratch = await scratchFolder("keeper");
-  const spawned = spawnKeeper(scratch.path, provider);
+  const scratch = await scratchFolder("daemon");
+  const spawned = spawnDaemon(scratch.path, provider);
   const end = (): Promise<void> => spawned.end().then(scratch.remove);
-  await listening(spawned.keeper, progress).catch(async (error) => {
+  await listening(spawned.daemon, progress).catch(async (error) => {
     await end();
     throw error;
   });
@@ -95,9 +95,9 @@ export async function privateServices({
 
 /** Ends the standing services. Gives false if none were up. */
 export async function servicesDown(): Promise<boolean> {
-  const link = await linkToKeeper();
+  const link = await linkToDaemon();
   if (!link) return false;
-  // The keeper answers by ending, once its servers are gone.
+  // The daemon answers by ending, once its servers are gone.
   link.ask("down").catch(() => {});
   await within("the standing services to end", 120_000, link.lost).finally(link.close);
   return true;

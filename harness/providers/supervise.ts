@@ -4,27 +4,15 @@ import { describeExit, type ProcessTree } from "../system/process.js";
 import { quoted } from "../system/tail.js";
 import { waitFor, within } from "../system/wait.js";
 import type { Address, Server } from "./provider.js";
+import type { ProcessNode } from "./recipe.js";
 import type { Scope } from "./scope.js";
 
 const START_MS = 180_000;
 
-/** How one server is run, as a local process or in a container. */
-export interface Recipe {
-  name: string;
-  port: number;
+interface Supervised extends ProcessNode {
+  title: string;
+  /** As in `Server`, if it differs from the address. */
   upstream?: string;
-  /** Starts the server on whatever data it has. */
-  launch(onOutput: (text: string) => void): ProcessTree | Promise<ProcessTree>;
-  /** Gives the server's version if it serves clients. It may throw until then. */
-  probe(address: Address): Promise<string | undefined>;
-  /** Output by which the server says that it lives on but cannot do its job, which no relay must be blamed for. */
-  distress?: RegExp;
-  /** Makes the server write down what it has confirmed, if it does not do so by itself. */
-  beforeCrash?(address: Address): Promise<void>;
-  /** Lets a running server end tidily before it is killed for good. */
-  quit?(tree: ProcessTree): Promise<void>;
-  /** Removes its data. */
-  remove(): Promise<void>;
 }
 
 const CAUSES: [RegExp, string][] = [
@@ -34,8 +22,8 @@ const CAUSES: [RegExp, string][] = [
 ];
 
 /** Starts a server, waits until it serves clients, and tells a death that was asked for from one that was not. */
-export async function supervise(scope: Scope, recipe: Recipe): Promise<Server> {
-  const address: Address = { host: LOOPBACK, port: recipe.port };
+export async function supervise(scope: Scope, node: Supervised): Promise<Server> {
+  const address: Address = { host: LOOPBACK, port: node.port };
   /** The server's present life. It is unset before any kill of ours. */
   let current: ProcessTree | undefined;
   let killed: Promise<void> | undefined;
@@ -50,17 +38,17 @@ export async function supervise(scope: Scope, recipe: Recipe): Promise<Server> {
   // The cause is noted as it goes by, since a server may print pages of traces after it.
   const onOutput = (text: string): void => {
     cause ??= CAUSES.find(([sign]) => sign.test(text))?.[1];
-    const complaint = recipe.distress?.exec(text)?.[0];
+    const complaint = node.distress?.exec(text)?.[0];
     if (complaint && !stopped) announce(failure("cannot go on", complaint));
   };
   const failure = (what: string, output: string): ServiceError =>
-    new ServiceError(`${recipe.name} on port ${recipe.port} ${what}${cause ? `: ${cause}` : ""}${quoted(output)}`);
+    new ServiceError(`${node.title} on port ${node.port} ${what}${cause ? `: ${cause}` : ""}${quoted(output)}`);
 
   const boot = async (): Promise<string> => {
     scope.signal.throwIfAborted();
-    if (stopped || current) throw new ServiceError(`${recipe.name} can be revived only after a crash`);
+    if (stopped || current) throw new ServiceError(`${node.title} can be revived only after a crash`);
     cause = undefined;
-    const tree = await (async () => recipe.launch(onOutput))().catch((error) => {
+    const tree = await (async () => node.launch(onOutput))().catch((error) => {
       onOutput(messageOf(error));
       throw failure("could not be started", messageOf(error));
     });
@@ -73,14 +61,14 @@ export async function supervise(scope: Scope, recipe: Recipe): Promise<Server> {
       throw error;
     });
     const polling = { everyMs: 25, signal: life.signal };
-    const ready = waitFor("it to serve clients", START_MS, () => recipe.probe(address), polling).catch((error) => {
+    const ready = waitFor("it to serve clients", START_MS, () => node.probe(address), polling).catch((error) => {
       throw failure(`did not start: ${messageOf(error)}`, tree.tail());
     });
     // A probe may hang on a stranger that holds the port, so the end of the server must cut it short.
     return scope.unlessClosed(Promise.race([ended, died, ready]));
   };
 
-  const end = async (quit?: Recipe["quit"]): Promise<void> => {
+  const end = async (quit?: ProcessNode["quit"]): Promise<void> => {
     const tree = current;
     current = undefined;
     if (tree) killed = quit ? quit(tree).finally(() => tree.kill()) : tree.kill();
@@ -88,23 +76,23 @@ export async function supervise(scope: Scope, recipe: Recipe): Promise<Server> {
   };
   const stop = scope.own(async () => {
     stopped = true;
-    await end(recipe.quit);
-    await recipe.remove();
+    await end(node.quit);
+    await node.remove();
   });
 
   try {
     return {
       address,
-      upstream: recipe.upstream ?? `${address.host}:${address.port}`,
+      upstream: node.upstream ?? `${address.host}:${address.port}`,
       version: await boot(),
       died,
       async crash() {
         // A server that cannot answer is crashed all the same.
-        const flushed = current && recipe.beforeCrash?.(address);
+        const flushed = current && node.beforeCrash?.(address);
         if (flushed) await within("its last writes", 5000, flushed).catch(() => {});
         await end();
       },
-      revive: async () => void (await scope.start(recipe.name, boot)),
+      revive: async () => void (await scope.start(node.title, boot)),
       stop,
     };
   } catch (error) {

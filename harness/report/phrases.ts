@@ -39,7 +39,7 @@ export function measured({ name, value, unit }: Measurement): string {
   return `${name}: ${figure(value)} ${unit}`.trim();
 }
 
-/** Such as "kafka: 300 sends, 250 distinct". */
+/** Such as "orders: 300 sends, 250 distinct". */
 export function sendCounts(run: Pick<RunResult, "sinks">): string {
   return Object.entries(run.sinks)
     .map(([name, { sends, distinct }]) => `${name}: ${plural(sends, "send")}, ${distinct} distinct`)

@@ -25,7 +25,7 @@ const COLUMNS = 40;
 
 function markSends(history: History, sink: Sink): SendCell[] {
   const seen = new Set<EventRef>();
-  // Kafka orders nothing across partitions, so an event can be late only within its own.
+  // A broker orders nothing across partitions, so an event can be late only within its own.
   const newest = new Map<string, number>();
   const cells = sink.sends.map(({ event, partition, altered }): SendCell => {
     const { aggregate, version = 0 } = history.events[event] ?? {};

@@ -75,9 +75,19 @@ export async function removeFromDocker(kind: "container" | "network", name: stri
   );
 }
 
-/** Names a container or network that is about to be made. It does not outlive the harness. */
-export function dockerName(kind: "container" | "network", label: string): { name: string; remove(): Promise<void> } {
-  const name = `outbox-crashtest-${label}-${randomBytes(6).toString("hex")}`;
+/** A name for a container or network. */
+export function uniqueName(label: string): string {
+  return `outbox-crashtest-${label}-${randomBytes(6).toString("hex")}`;
+}
+
+/** Gives what removes a container or network that is about to be made. It does not outlive the harness. */
+export function removerOf(kind: "container" | "network", name: string): () => Promise<void> {
   const trust = entrust({ kind, name });
-  return { name, remove: () => removeFromDocker(kind, name).then(trust.release) };
+  return () => removeFromDocker(kind, name).then(trust.release);
+}
+
+/** A new name, and its remover. */
+export function dockerName(kind: "container" | "network", label: string): { name: string; remove(): Promise<void> } {
+  const name = uniqueName(label);
+  return { name, remove: removerOf(kind, name) };
 }

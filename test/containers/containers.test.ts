@@ -31,7 +31,7 @@ test("an engine that answers is chosen", async () => {
 });
 
 test("a killed harness leaves no container or network", async () => {
-  const harness = await harnessRunning("testcontainers", "await provider.postgres({}); provider.kafka({})");
+  const harness = await harnessRunning("testcontainers", 'await start("postgres"); start("kafka")');
   expect(leftovers()).not.toEqual([]);
   harness.kill("SIGKILL");
   await waitFor("the reaper", 10_000, () => leftovers().length === 0, { everyMs: 200 });

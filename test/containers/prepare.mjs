@@ -2,8 +2,9 @@
 import { cp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { kafkaPrograms } from "../../dist/harness/adapters/kafka/install.js";
+import { RECIPES } from "../../dist/harness/adapters/registry.js";
 import { toxiproxyProgram } from "../../dist/harness/adapters/toxiproxy/local.js";
-import { imageOf, SERVICES } from "../../dist/harness/providers/images.js";
+import { imageOf } from "../../dist/harness/providers/recipe.js";
 import { Scope } from "../../dist/harness/providers/scope.js";
 import { cached } from "../../dist/harness/system/cache.js";
 import { fetching } from "../../dist/harness/system/programs.js";
@@ -31,6 +32,6 @@ await cp((await kafkaPrograms(scope)).jars, join(context, "kafka-libs"), { recur
 await cp(await toxiproxyProgram(scope), join(context, "toxiproxy"), { dereference: true });
 await writeFile(
   join(home, "images"),
-  SERVICES.map((name) => `${name} ${imageOf(name)}\n`),
+  RECIPES.map((recipe) => `${recipe.name} ${imageOf(recipe)}\n`),
 );
 console.log(home);

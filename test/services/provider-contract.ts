@@ -4,16 +4,14 @@ import amqp from "amqplib";
 import kafkajs from "kafkajs";
 import pg from "pg";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import type { RabbitServer } from "../../harness/adapters/rabbitmq/settings.js";
+import { portPool } from "../../harness/adapters/toxiproxy/ports.js";
+import type { ToxiproxyDetails } from "../../harness/adapters/toxiproxy/settings.js";
 import { chooseProvider } from "../../harness/providers/choose.js";
-import type {
-  PostgresServer,
-  Provider,
-  RabbitServer,
-  Server,
-  ToxiproxyServer,
-} from "../../harness/providers/provider.js";
+import type { Provider, Server } from "../../harness/providers/provider.js";
 import { processTable } from "../../harness/system/process-table.js";
 import { waitFor } from "../../harness/system/wait.js";
+import { start } from "./servers.js";
 
 export function descendants() {
   const rows = processTable.rows();
@@ -69,18 +67,18 @@ export async function withKafka({ address }, work) {
 /** What every provider must do. `processes` gives those that may listen for it, and `leftovers` what it left. */
 export function providerContract(name, { processes, leftovers }) {
   let provider: Provider;
-  let postgres: PostgresServer, second: PostgresServer, kafka: Server, rabbit: RabbitServer, toxiproxy: ToxiproxyServer;
+  let postgres: Server, second: Server, kafka: Server, rabbit: RabbitServer, toxiproxy: Server & ToxiproxyDetails;
   const deaths: unknown[] = [];
   const servers = () => [postgres, second, kafka, rabbit, toxiproxy];
 
   beforeAll(async () => {
     provider = await chooseProvider({ provider: name, progress: console.log });
     [postgres, second, kafka, rabbit, toxiproxy] = await Promise.all([
-      provider.postgres({}),
-      provider.postgres({}),
-      provider.kafka({}),
-      provider.rabbitmq({}, 12),
-      provider.toxiproxy(),
+      start.postgres(provider),
+      start.postgres(provider),
+      start.kafka(provider),
+      start.rabbitmq(provider, {}, 12),
+      start.toxiproxy(provider),
     ]);
     for (const server of servers()) server.died.catch((error) => deaths.push(error));
   });
@@ -108,7 +106,7 @@ export function providerContract(name, { processes, leftovers }) {
   });
 
   test("what was confirmed survives a crash, and a proxy reaches the revived server", async () => {
-    const port = await toxiproxy.takePort();
+    const port = await portPool(toxiproxy.publishedPorts).open(1).take();
     const body = JSON.stringify({ name: "one", listen: port.listen, upstream: postgres.upstream });
     await fetch(`http://127.0.0.1:${toxiproxy.address.port}/proxies`, { method: "POST", body });
     const proxied = { ...postgres, address: port.address };
@@ -151,7 +149,7 @@ export function providerContract(name, { processes, leftovers }) {
   });
 
   test("closing leaves nothing, not even of a server that was starting", async () => {
-    const starting = provider.rabbitmq({}, 1).catch((error) => error);
+    const starting = start.rabbitmq(provider, {}, 1).catch((error) => error);
     await provider.close();
     expect((await starting).message).toBe("the services were shut down");
     expect(deaths).toHaveLength(1);

@@ -25,14 +25,17 @@ export function sandbox() {
   return { folder, leftovers };
 }
 
-/** Runs a script in another process, with `provider` chosen as a harness would, and waits for its last line. */
+/** Runs a script in another process, where `start(name)` starts a service as a harness would, and waits for its last line. */
 export async function harnessRunning(name, script) {
   const code = `
     const { chooseProvider } = await import(process.argv[1]);
     const provider = await chooseProvider({ provider: process.argv[2], progress() {} });
+    const { RECIPES } = await import(process.argv[3]);
+    const start = (name) => provider.start(RECIPES.find((recipe) => recipe.name === name), {});
     ${script};
     process.stdout.write("up");`;
-  const args = ["--input-type=module", "-e", code, packagePath("dist/harness/providers/choose.js"), name];
+  const registry = packagePath("dist/harness/adapters/registry.js");
+  const args = ["--input-type=module", "-e", code, packagePath("dist/harness/providers/choose.js"), name, registry];
   const harness = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
   onTestFinished(() => void harness.kill());
   expect(String(await Promise.race([once(harness.stdout, "data"), once(harness, "exit")]))).toBe("up");

@@ -8,6 +8,7 @@ import { localProvider } from "../../harness/providers/local.js";
 import { waitFor } from "../../harness/system/wait.js";
 import { descendants, providerContract } from "./provider-contract.js";
 import { harnessRunning, sandbox } from "./provider-sandbox.js";
+import { start } from "./servers.js";
 
 const { leftovers } = sandbox();
 
@@ -26,7 +27,7 @@ test("the doctor finds all that has just run", async () => {
 });
 
 test.each(["postgres", "toxiproxy"])("a taken port of %s is named as the cause", async (service) => {
-  const server = await provider()[service]({});
+  const server = await start[service](provider());
   await server.crash();
   const stranger = createServer((socket) => socket.destroy()).listen(server.address);
   onTestFinished(() => void stranger.close());
@@ -39,18 +40,13 @@ test.each([
   [{ version: "../4" }, /must be numbers and dots/],
   [{ version: "3" }, /in full, such as/],
 ])("%o is refused with the reason", async (choice, reason) => {
-  const error = await provider()
-    .kafka(choice)
-    .catch((error) => error);
+  const error = await start.kafka(provider(), choice).catch((error) => error);
   expect(error).toBeInstanceOf(ServiceError);
   expect(error.message).toMatch(reason);
 });
 
 test("a killed harness leaves no server, folder or shared memory", async () => {
-  const harness = await harnessRunning(
-    "local",
-    "provider.kafka({}); provider.rabbitmq({}, 1); await provider.postgres({})",
-  );
+  const harness = await harnessRunning("local", 'start("kafka"); start("rabbitmq"); await start("postgres")');
   const pids = descendants().map(String);
   const segments = () =>
     readFileSync("/proc/sysvipc/shm", "utf8")

@@ -9,12 +9,13 @@ import { loadConfig } from "../../harness/config/file.js";
 import { UsageError } from "../../harness/model/errors.js";
 import { fill } from "../../harness/model/placeholders.js";
 import { chooseProvider } from "../../harness/providers/choose.js";
-import type { PostgresServer, Provider } from "../../harness/providers/provider.js";
+import type { DatabaseServer, Provider } from "../../harness/providers/provider.js";
 import { folderWith } from "../unit/config/folder.js";
+import { start } from "./servers.js";
 
 const SCHEMAS = resolve("test/data/schemas");
 let provider: Provider;
-let server: PostgresServer;
+let server: DatabaseServer;
 let admin: pg.Client;
 let databases = 0;
 
@@ -26,7 +27,7 @@ async function connect(database) {
 
 beforeAll(async () => {
   provider = await chooseProvider({ progress: console.log });
-  server = await provider.postgres({});
+  server = await start.postgres(provider);
   admin = await connect("postgres");
 });
 

@@ -5,13 +5,14 @@ import { join, resolve } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import * as api from "../../harness/index.js";
 import { chooseProvider } from "../../harness/providers/choose.js";
-import { KEEPER_VARIABLE, linkToKeeper } from "../../harness/providers/keeper-link.js";
+import { DAEMON_VARIABLE, linkToDaemon } from "../../harness/providers/daemon-link.js";
 import { servicesDown } from "../../harness/providers/standing.js";
 import { waitFor } from "../../harness/system/wait.js";
 import * as entry from "../../harness/vitest.js";
 import { examples, page, project, resultsIn, sh, shellEnv } from "./outside.js";
 import { answers } from "./provider-contract.js";
 import { sandbox } from "./provider-sandbox.js";
+import { start } from "./servers.js";
 
 const { folder, leftovers } = sandbox();
 const VITEST = resolve("node_modules/vitest/vitest.mjs");
@@ -46,7 +47,7 @@ test("the page's examples pass, with two test files on shared services", async (
       import { expectScenario } from "outbox-crashtest/vitest";
       import { expect, test } from "vitest";
       test("files", async () => {
-        expect(process.env.${KEEPER_VARIABLE}).toContain("keeper");
+        expect(process.env.${DAEMON_VARIABLE}).toContain("daemon");
         expect((await expectScenario("all.ts")).runs).toHaveLength(3);
       });`,
   });
@@ -92,26 +93,26 @@ test("shared services are lent in turns, are not the standing ones, and end when
   const script = `
     const { createJiti } = await import(${JSON.stringify(resolve("node_modules/jiti/lib/jiti.mjs"))});
     await (await createJiti(process.cwd(), { fsCache: false }).import("./services.setup.ts", { default: true }))();
-    process.stdout.write(process.env.${KEEPER_VARIABLE});`;
+    process.stdout.write(process.env.${DAEMON_VARIABLE});`;
   const owner = spawn("node", ["--input-type=module", "-e", script], {
     cwd,
     env: shellEnv(),
     stdio: ["ignore", "pipe", "inherit"],
   });
   onTestFinished(() => void owner.kill());
-  vi.stubEnv(KEEPER_VARIABLE, String(await Promise.race([once(owner.stdout, "data"), once(owner, "exit")])));
-  expect(await linkToKeeper()).toBeUndefined();
+  vi.stubEnv(DAEMON_VARIABLE, String(await Promise.race([once(owner.stdout, "data"), once(owner, "exit")])));
+  expect(await linkToDaemon()).toBeUndefined();
   expect(await servicesDown()).toBe(false);
 
   const borrow = () => chooseProvider({ progress() {} });
   const first = await borrow();
   const served = vi.fn((provider) => provider);
   const waiting = borrow().then(served);
-  const { address } = await first.kafka({});
+  const { address } = await start.kafka(first);
   expect(served).not.toHaveBeenCalled();
   await first.close();
   const second = await waiting;
-  expect((await second.kafka({})).address).toEqual(address);
+  expect((await start.kafka(second)).address).toEqual(address);
 
   owner.kill("SIGKILL");
   await nothingIsLeft();

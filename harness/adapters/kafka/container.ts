@@ -1,10 +1,9 @@
-import { containerServer } from "../../providers/container.js";
-import type { Server } from "../../providers/provider.js";
-import type { Scope } from "../../providers/scope.js";
+import type { ContainerNode, Layout } from "../../providers/recipe.js";
+import { uniqueName } from "../../system/docker.js";
 import { freePort, LOOPBACK } from "../../system/ports.js";
 import { CLUSTER_ID, HEAP_FLAGS, JVM_FLAGS, kafkaProperties, probeKafka } from "./settings.js";
 
-export async function kafkaContainer(scope: Scope, image: string): Promise<Server> {
+export async function kafkaContainers(image: string): Promise<Layout<ContainerNode, object>> {
   // The broker calls its own advertised address to end a transaction, so the port is the same inside and out.
   const port = await freePort();
   const listeners = { bind: `:${port}`, advertised: `${LOOPBACK}:${port}`, controllerPort: 9093 };
@@ -12,8 +11,8 @@ export async function kafkaContainer(scope: Scope, image: string): Promise<Serve
   const variables = properties.map(([name, value]) => [`KAFKA_${name.toUpperCase().replaceAll(".", "_")}`, `${value}`]);
   // The protocol does not tell a broker's version.
   const version = /:([\w.-]+)(@|$)/.exec(image)?.[1] ?? "latest";
-  return containerServer(scope, {
-    name: "Kafka",
+  const node: ContainerNode = {
+    host: uniqueName("kafka"),
     image,
     port,
     innerPort: port,
@@ -25,5 +24,6 @@ export async function kafkaContainer(scope: Scope, image: string): Promise<Serve
       KAFKA_LOG4J_ROOT_LOGLEVEL: "WARN",
     },
     probe: async (address) => ((await probeKafka(address)) ? version : undefined),
-  });
+  };
+  return { nodes: [node], details: {} };
 }

@@ -4,7 +4,7 @@ import { type Config, sinkName } from "../../model/config.js";
 import { mentions } from "../../model/placeholders.js";
 import type { Server } from "../../providers/provider.js";
 import { waitFor } from "../../system/wait.js";
-import type { BrokerHost, BrokerRun, StartBroker, Visit } from "../broker.js";
+import type { BrokerHost, BrokerRun, Visit } from "../broker.js";
 import { KafkaConnection } from "./connection.js";
 import { TopicReader } from "./read-back.js";
 import { KafkaClientState, KafkaWire } from "./wire.js";
@@ -15,7 +15,7 @@ const SETTLE_MS = 60_000;
  * A topic's name may be fixed in the relay's code, so runs that go side by side share the topic. Each reads from where
  * it ended when the run began, and keeps only its own events. One with Kafka consumers gets a new topic and a turn.
  */
-class KafkaHost implements BrokerHost {
+export class KafkaHost implements BrokerHost {
   readonly secrets = [];
   private readonly partitions = new Map<string, number>();
   private readonly oneAtATime = pLimit(1);
@@ -91,5 +91,3 @@ class KafkaHost implements BrokerHost {
     }
   }
 }
-
-export const startKafka: StartBroker = async (provider, choice) => new KafkaHost(await provider.kafka(choice));

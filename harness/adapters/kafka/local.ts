@@ -1,8 +1,7 @@
 import { cp, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Server } from "../../providers/provider.js";
+import type { Layout, Order, ProcessNode } from "../../providers/recipe.js";
 import type { Scope } from "../../providers/scope.js";
-import { supervise } from "../../providers/supervise.js";
 import { cached } from "../../system/cache.js";
 import { freePort, LOOPBACK } from "../../system/ports.js";
 import { spawnTree } from "../../system/process.js";
@@ -10,7 +9,7 @@ import { runProgram } from "../../system/programs.js";
 import { kafkaPrograms } from "./install.js";
 import { CLUSTER_ID, HEAP_FLAGS, JVM_FLAGS, kafkaProperties, probeKafka } from "./settings.js";
 
-export async function localKafka(scope: Scope, wanted: string | undefined): Promise<Server> {
+export async function localKafka(scope: Scope, { version: wanted }: Order): Promise<Layout<ProcessNode, object>> {
   const { java, jars, version } = await kafkaPrograms(scope, wanted);
   const folder = await scope.folder("kafka");
   const port = await freePort();
@@ -33,11 +32,11 @@ export async function localKafka(scope: Scope, wanted: string | undefined): Prom
   };
   await cp(await cached(`kafka-${version}-formatted`, format, scope.signal), data, { recursive: true });
 
-  return supervise(scope, {
-    name: "Kafka",
+  const node: ProcessNode = {
     port,
     launch: (onOutput) => spawnTree({ command: [...jvm, "kafka.Kafka", "server.properties"], ...place, onOutput }),
     probe: async (address) => ((await probeKafka(address)) ? version : undefined),
     remove: folder.remove,
-  });
+  };
+  return { nodes: [node], details: {} };
 }

@@ -1,14 +1,14 @@
-import { containerServer } from "../../providers/container.js";
-import type { PostgresServer } from "../../providers/provider.js";
-import type { Scope } from "../../providers/scope.js";
+import type { Credentials } from "../../providers/provider.js";
+import type { ContainerNode, Layout } from "../../providers/recipe.js";
 import { newCredentials } from "../../providers/source.js";
+import { uniqueName } from "../../system/docker.js";
 import { freePort } from "../../system/ports.js";
 import { INITDB_FLAGS, POSTGRES_DISTRESS, postgresFlags, probePostgres } from "./settings.js";
 
-export async function postgresContainer(scope: Scope, image: string): Promise<PostgresServer> {
+export async function postgresContainers(image: string): Promise<Layout<ContainerNode, { credentials: Credentials }>> {
   const credentials = newCredentials();
-  const server = await containerServer(scope, {
-    name: "Postgres",
+  const node: ContainerNode = {
+    host: uniqueName("postgres"),
     distress: POSTGRES_DISTRESS,
     image,
     port: await freePort(),
@@ -26,6 +26,6 @@ export async function postgresContainer(scope: Scope, image: string): Promise<Po
     },
     // The server that the image runs while it sets up takes no TCP connections, so this cannot succeed too early.
     probe: (address) => probePostgres(address, credentials),
-  });
-  return { ...server, credentials };
+  };
+  return { nodes: [node], details: { credentials } };
 }

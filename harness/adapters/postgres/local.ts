@@ -1,9 +1,9 @@
 import { chown, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Credentials, PostgresServer } from "../../providers/provider.js";
+import type { Credentials } from "../../providers/provider.js";
+import type { Layout, Order, ProcessNode } from "../../providers/recipe.js";
 import type { Scope } from "../../providers/scope.js";
 import { newCredentials } from "../../providers/source.js";
-import { supervise } from "../../providers/supervise.js";
 import { freePort, LOOPBACK } from "../../system/ports.js";
 import { spawnTree } from "../../system/process.js";
 import { runProgram } from "../../system/programs.js";
@@ -57,7 +57,10 @@ async function disownSharedMemory(pidFile: string): Promise<void> {
   if (id) await runProgram(["ipcrm", "-m", id]).catch(() => {});
 }
 
-export async function localPostgres(scope: Scope, wanted: string | undefined): Promise<PostgresServer> {
+export async function localPostgres(
+  scope: Scope,
+  { version: wanted }: Order,
+): Promise<Layout<ProcessNode, { credentials: Credentials }>> {
   const template = await scope.once(`postgres ${wanted}`, () => makeTemplate(scope, wanted));
   const { bin, version, env, owner, credentials } = template;
   const folder = await ownedFolder(scope, "postgres", owner);
@@ -74,8 +77,7 @@ export async function localPostgres(scope: Scope, wanted: string | undefined): P
     // Postgres 14 has the check on Linux only.
     ...(major === 14 && process.platform !== "linux" && { client_connection_check_interval: 0 }),
   });
-  const server = await supervise(scope, {
-    name: "Postgres",
+  const node: ProcessNode = {
     distress: POSTGRES_DISTRESS,
     port,
     async launch(onOutput) {
@@ -95,6 +97,6 @@ export async function localPostgres(scope: Scope, wanted: string | undefined): P
       await within("Postgres to quit", 2000, tree.exited).catch(() => {});
     },
     remove: folder.remove,
-  });
-  return { ...server, credentials };
+  };
+  return { nodes: [node], details: { credentials } };
 }

@@ -1,13 +1,13 @@
-import { containerServer } from "../../providers/container.js";
-import type { RabbitServer } from "../../providers/provider.js";
-import type { Scope } from "../../providers/scope.js";
+import type { ContainerNode, Layout, Order } from "../../providers/recipe.js";
 import { newCredentials } from "../../providers/source.js";
+import { uniqueName } from "../../system/docker.js";
 import { freePort } from "../../system/ports.js";
 import {
   ERLANG_FLAGS,
   flushDeclarations,
   probeRabbit,
   RABBIT_DISTRESS,
+  type RabbitDetails,
   rabbitConfig,
   rabbitDefinitions,
   vhostNames,
@@ -15,11 +15,14 @@ import {
 
 const DEFINITIONS = "/etc/rabbitmq/crashtest-definitions.json";
 
-export async function rabbitContainer(scope: Scope, image: string, count: number): Promise<RabbitServer> {
+export async function rabbitContainers(
+  image: string,
+  { tenants }: Order,
+): Promise<Layout<ContainerNode, RabbitDetails>> {
   const credentials = newCredentials();
-  const vhosts = vhostNames(count);
-  const server = await containerServer(scope, {
-    name: "RabbitMQ",
+  const vhosts = vhostNames(tenants);
+  const node: ContainerNode = {
+    host: uniqueName("rabbitmq"),
     distress: RABBIT_DISTRESS,
     image,
     port: await freePort(),
@@ -32,6 +35,6 @@ export async function rabbitContainer(scope: Scope, image: string, count: number
     },
     beforeCrash: (address) => flushDeclarations(address, credentials),
     probe: (address) => probeRabbit(address, credentials, vhosts),
-  });
-  return { ...server, credentials, vhosts };
+  };
+  return { nodes: [node], details: { credentials, vhosts } };
 }

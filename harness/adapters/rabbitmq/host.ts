@@ -1,13 +1,14 @@
 import type { Config } from "../../model/config.js";
 import { mentions, type Values } from "../../model/placeholders.js";
-import type { Address, RabbitServer } from "../../providers/provider.js";
-import type { BrokerHost, BrokerRun, StartBroker, Visit } from "../broker.js";
+import type { Address } from "../../providers/provider.js";
+import type { BrokerHost, BrokerRun, Visit } from "../broker.js";
+import type { RabbitServer } from "./settings.js";
 import { RabbitSinks } from "./sinks.js";
 import { Vhost } from "./vhost.js";
 import { AmqpWire } from "./wire.js";
 
 /** Each worker has a virtual host. A config that cannot be told one gets `/`, and its own turn. */
-class RabbitHost implements BrokerHost {
+export class RabbitHost implements BrokerHost {
   readonly secrets: string[];
   private readonly vhosts: Vhost[];
 
@@ -53,6 +54,3 @@ class RabbitHost implements BrokerHost {
     };
   }
 }
-
-export const startRabbit: StartBroker = async (provider, choice, workers) =>
-  new RabbitHost(await provider.rabbitmq(choice, workers + 1));

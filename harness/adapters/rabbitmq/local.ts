@@ -1,10 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { ServiceError } from "../../model/errors.js";
-import type { RabbitServer } from "../../providers/provider.js";
+import type { Layout, Order, ProcessNode } from "../../providers/recipe.js";
 import type { Scope } from "../../providers/scope.js";
-import { newCredentials, satisfies } from "../../providers/source.js";
-import { supervise } from "../../providers/supervise.js";
+import { newCredentials } from "../../providers/source.js";
 import { freePort, LOOPBACK } from "../../system/ports.js";
 import { spawnTree } from "../../system/process.js";
 import { rabbitPrograms } from "./install.js";
@@ -13,16 +11,17 @@ import {
   flushDeclarations,
   probeRabbit,
   RABBIT_DISTRESS,
+  type RabbitDetails,
   rabbitConfig,
   rabbitDefinitions,
   vhostNames,
 } from "./settings.js";
 
-export async function localRabbit(scope: Scope, wanted: string | undefined, count: number): Promise<RabbitServer> {
+export async function localRabbit(scope: Scope, { tenants }: Order): Promise<Layout<ProcessNode, RabbitDetails>> {
   const folder = await scope.folder("rabbitmq");
   const programs = await rabbitPrograms(scope, folder.path);
   const credentials = newCredentials();
-  const vhosts = vhostNames(count);
+  const vhosts = vhostNames(tenants);
   const port = await freePort();
 
   const write = async (name: string, text: string): Promise<string> => {
@@ -56,19 +55,13 @@ export async function localRabbit(scope: Scope, wanted: string | undefined, coun
 
   // A port mapper of our own, in the broker's tree, keeps Erlang from leaving one behind as a daemon.
   const command = ["/bin/sh", "-c", '"$0" & exec "$1"', programs.epmd, programs.server];
-  const server = await supervise(scope, {
-    name: "RabbitMQ",
+  const node: ProcessNode = {
     distress: RABBIT_DISTRESS,
     port,
     launch: (onOutput) => spawnTree({ command, cwd: folder.path, env, onOutput }),
     beforeCrash: (address) => flushDeclarations(address, credentials),
     probe: (address) => probeRabbit(address, credentials, vhosts),
     remove: folder.remove,
-  });
-  if (!satisfies(server.version, wanted)) {
-    await server.stop();
-    const advice = "install that version, or start a Docker engine";
-    throw new ServiceError(`the local provider has RabbitMQ ${server.version}, not ${wanted}: ${advice}`);
-  }
-  return { ...server, credentials, vhosts };
+  };
+  return { nodes: [node], details: { credentials, vhosts } };
 }

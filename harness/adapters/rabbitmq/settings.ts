@@ -1,5 +1,14 @@
 import type { ChannelModel } from "amqplib";
-import type { Address, Credentials } from "../../providers/provider.js";
+import type { Address, Credentials, Server } from "../../providers/provider.js";
+
+export interface RabbitDetails {
+  /** Has every permission in every virtual host. */
+  credentials: Credentials;
+  /** `/` first, then the others, all empty. There are at least as many as were asked for. */
+  vhosts: string[];
+}
+
+export type RabbitServer = Server & RabbitDetails;
 
 /**
  * Flags of the Erlang VM, which shares its cores: its schedulers must neither spin when idle nor be bound to one.

@@ -1,6 +1,6 @@
 import { type Channel, type ChannelModel, connect } from "amqplib";
-import type { RabbitServer } from "../../providers/provider.js";
 import { within } from "../../system/wait.js";
+import type { RabbitServer } from "./settings.js";
 import { REFUSING_EXCHANGE } from "./wire.js";
 
 const ignore = (): void => {};

@@ -1,16 +1,14 @@
-import { containerServer } from "../../providers/container.js";
-import type { ToxiproxyServer } from "../../providers/provider.js";
-import type { Scope } from "../../providers/scope.js";
+import type { ContainerNode, Layout } from "../../providers/recipe.js";
+import { uniqueName } from "../../system/docker.js";
 import { freePort } from "../../system/ports.js";
-import { portTaker } from "./ports.js";
-import { probeToxiproxy, TOXIPROXY_DISTRESS, TOXIPROXY_ENV } from "./settings.js";
+import { probeToxiproxy, TOXIPROXY_DISTRESS, TOXIPROXY_ENV, type ToxiproxyDetails } from "./settings.js";
 
 const PROXY_PORTS = 120;
 
-export async function toxiproxyContainer(scope: Scope, image: string): Promise<ToxiproxyServer> {
+export async function toxiproxyContainers(image: string): Promise<Layout<ContainerNode, ToxiproxyDetails>> {
   const publishedPorts = await Promise.all(Array.from({ length: PROXY_PORTS }, freePort));
-  const server = await containerServer(scope, {
-    name: "Toxiproxy",
+  const node: ContainerNode = {
+    host: uniqueName("toxiproxy"),
     distress: TOXIPROXY_DISTRESS,
     image,
     port: await freePort(),
@@ -18,6 +16,6 @@ export async function toxiproxyContainer(scope: Scope, image: string): Promise<T
     morePorts: publishedPorts,
     env: TOXIPROXY_ENV,
     probe: probeToxiproxy,
-  });
-  return { ...server, publishedPorts, takePort: portTaker(publishedPorts) };
+  };
+  return { nodes: [node], details: { publishedPorts } };
 }

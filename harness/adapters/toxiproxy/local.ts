@@ -1,15 +1,19 @@
 import { join } from "node:path";
 import { ServiceError } from "../../model/errors.js";
-import type { ToxiproxyServer } from "../../providers/provider.js";
+import type { Layout, ProcessNode } from "../../providers/recipe.js";
 import type { Scope } from "../../providers/scope.js";
 import { fetchedSource, type Source } from "../../providers/source.js";
-import { supervise } from "../../providers/supervise.js";
 import { cached } from "../../system/cache.js";
 import { freePort, LOOPBACK } from "../../system/ports.js";
 import { spawnTree } from "../../system/process.js";
 import { fetching, findProgram } from "../../system/programs.js";
-import { portTaker } from "./ports.js";
-import { probeToxiproxy, TOXIPROXY_DISTRESS, TOXIPROXY_ENV, TOXIPROXY_VERSION } from "./settings.js";
+import {
+  probeToxiproxy,
+  TOXIPROXY_DISTRESS,
+  TOXIPROXY_ENV,
+  TOXIPROXY_VERSION,
+  type ToxiproxyDetails,
+} from "./settings.js";
 
 const PROGRAM = "toxiproxy-server";
 const MODULE = "github.com/Shopify/toxiproxy/v2";
@@ -37,17 +41,16 @@ export async function toxiproxyProgram(scope: Scope): Promise<string> {
   return findProgram(PROGRAM) ?? join(await cached(ENTRY, build, scope.signal), "server");
 }
 
-export async function localToxiproxy(scope: Scope): Promise<ToxiproxyServer> {
+export async function localToxiproxy(scope: Scope): Promise<Layout<ProcessNode, ToxiproxyDetails>> {
   const program = await toxiproxyProgram(scope);
   const port = await freePort();
   const command = [program, "-host", LOOPBACK, "-port", String(port)];
-  const server = await supervise(scope, {
-    name: "Toxiproxy",
+  const node: ProcessNode = {
     distress: TOXIPROXY_DISTRESS,
     port,
     launch: (onOutput) => spawnTree({ command, cwd: "/", env: TOXIPROXY_ENV, onOutput }),
     probe: probeToxiproxy,
     remove: async () => {},
-  });
-  return { ...server, takePort: portTaker() };
+  };
+  return { nodes: [node], details: {} };
 }

@@ -1,7 +1,15 @@
 import { type ICreateToxicBody, type Proxy as RemoteProxy, Toxiproxy } from "toxiproxy-node-client";
 import type { NetworkEffect } from "../../model/plan.js";
-import type { Address, ProxyPort, ToxiproxyServer } from "../../providers/provider.js";
+import type { Address } from "../../providers/provider.js";
 import { within } from "../../system/wait.js";
+import type { PortAccount, ProxyPort } from "./ports.js";
+
+/** One run's use of the Toxiproxy server. */
+export interface ToxiproxyAccess {
+  /** Of its API. */
+  address: Address;
+  ports: PortAccount;
+}
 
 type Toxic = Pick<ICreateToxicBody<object>, "type" | "stream" | "attributes">;
 
@@ -34,8 +42,8 @@ export class NetworkProxy {
     readonly address: Address,
   ) {}
 
-  static async create(server: ToxiproxyServer, upstream: string): Promise<NetworkProxy> {
-    const port = await server.takePort();
+  static async create(server: ToxiproxyAccess, upstream: string): Promise<NetworkProxy> {
+    const port = await server.ports.take();
     const api = new Toxiproxy(`http://${server.address.host}:${server.address.port}`);
     const remote = await answered(
       api.createProxy({ name: `proxy-${process.pid}-${made++}`, listen: port.listen, upstream }),

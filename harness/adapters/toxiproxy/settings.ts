@@ -2,6 +2,11 @@ import { get } from "node:http";
 import { text } from "node:stream/consumers";
 import type { Address } from "../../providers/provider.js";
 
+export interface ToxiproxyDetails {
+  /** The only ports that its proxies can be reached on, if it is in a container. */
+  publishedPorts?: number[];
+}
+
 export const TOXIPROXY_VERSION = "2.11.0";
 
 /** Toxiproxy warns of every broken connection, and breaking them is what it is here for. */

@@ -1,4 +1,5 @@
 // The rows that close a diagram: the drain, and what the sinks held after it.
+import { DEFAULT_DATABASE } from "../../adapters/products.js";
 import type { Moment } from "../../model/history.js";
 import { labelOf } from "../../model/reading.js";
 import { plural, seconds } from "../../model/wording.js";
@@ -44,7 +45,7 @@ export function readBackRows(history: Excerpt): Row[] {
       at: whole.ended + 1 + place,
       kind: "read-back",
       events: [],
-      from: serviceLane(sinks[place]?.broker ?? "postgres"),
+      from: serviceLane(sinks[place]?.broker ?? DEFAULT_DATABASE),
       text: [`${picture.sink} holds ${sends}`, ...odd].join(", ") + lacks,
     };
   });

@@ -1,12 +1,11 @@
 // The diagram's lanes, and what each is doing from moment to moment.
-import type { Service } from "../../model/config.js";
+import { DEFAULT_DATABASE, isDatabase, type Service, titleOf } from "../../adapters/products.js";
 import type { Moment } from "../../model/history.js";
 import { groupBy } from "../../model/reading.js";
-import { SERVICE_NAMES } from "../../model/wording.js";
 import type { Excerpt } from "../excerpt.js";
 
 export interface Lane {
-  /** `actor:NAME` or `service:NAME`, since a consumer may be called `kafka`. */
+  /** `actor:NAME` or `service:NAME`, since a consumer may have a service's name. */
   id: string;
   title: string;
 }
@@ -22,14 +21,14 @@ export function lanesOf({ actors, transactions, sinks, steps }: Excerpt): Lane[]
     actors
       .filter(({ role }) => role === wanted)
       .map(({ name, role }) => ({ id: actorLane(name), title: role === "application" ? role : `${role} ${name}` }));
-  const lane = (service: Service): Lane => ({ id: serviceLane(service), title: SERVICE_NAMES[service] });
+  const lane = (service: Service): Lane => ({ id: serviceLane(service), title: titleOf(service) });
   const brokers = new Set([...sinks.map(({ broker }) => broker), ...steps.map(({ service }) => service)]);
   return [
     ...(transactions.some(({ by }) => by === "writer") ? [{ id: actorLane("writer"), title: "writer" }] : []),
     ...playing("application"),
-    lane("postgres"),
+    lane(DEFAULT_DATABASE),
     ...playing("relay"),
-    ...[...brokers].filter((service) => service !== "postgres").map(lane),
+    ...[...brokers].filter((service) => !isDatabase(service)).map(lane),
     ...playing("consumer"),
   ];
 }
@@ -54,7 +53,7 @@ function transactionSpans({ steps, transactions, incidents, whole }: Excerpt): S
     // With no COMMIT or ROLLBACK on record it ended with its connection, unless the record is not whole.
     const closed = incidents.find(
       ({ at, actor, what, service }) =>
-        at > (last.sent ?? 0) && actor === last.actor && what === "disconnected" && service === "postgres",
+        at > (last.sent ?? 0) && actor === last.actor && what === "disconnected" && isDatabase(service),
     );
     const to = last.ends || steps.length < whole.steps ? last.sent : (closed?.at ?? Infinity);
     return [{ lane: actorLane(first.actor), state, from: first.sent, to }];

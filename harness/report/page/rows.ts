@@ -1,4 +1,5 @@
 // Turns a history into the diagram's rows, in the order in which things happened.
+import { DEFAULT_DATABASE } from "../../adapters/products.js";
 import type { EventRef, Moment } from "../../model/history.js";
 import type { Operation } from "../../model/plan.js";
 import { actorTitle, seconds } from "../../model/wording.js";
@@ -87,10 +88,10 @@ function transactionRows(history: Excerpt): Row[] {
       // Its steps are in the diagram already. This adds what came of them.
       const text = `${{ committed: "committed", "rolled-back": "rolled back", open: "in doubt:" }[outcome]} ${staged}`;
       return [
-        { ...base, at: ended ?? began, from: serviceLane("postgres"), text: error ? `${text} (${error})` : text },
+        { ...base, at: ended ?? began, from: serviceLane(DEFAULT_DATABASE), text: error ? `${text} (${error})` : text },
       ];
     }
-    const row = { ...base, at: began, from: actorLane(by), to: serviceLane("postgres") };
+    const row = { ...base, at: began, from: actorLane(by), to: serviceLane(DEFAULT_DATABASE) };
     const opening = { request: { label: `BEGIN, stage ${staged}` } };
     if (ended === undefined || outcome === "open") return [{ ...row, ...opening }];
     const end = outcome === "committed" ? "COMMIT" : "ROLLBACK";
@@ -118,9 +119,9 @@ function noteRows(history: Excerpt): Row[] {
     return [{ id: `process-${place + 1}`, at, kind: "note", events: [], from: actorLane(actor), text }];
   });
   const receipts = history.receipts.map(({ at, actor, via, events }, place): Row => {
-    const fromPostgres = via === "replication" || via === "notification";
-    const request = { label: `${fromPostgres ? via : "deliver"} ${eventList(history, events)}`.trim() };
-    const from = serviceLane(fromPostgres ? "postgres" : via);
+    const fromDatabase = via === "replication" || via === "notification";
+    const request = { label: `${fromDatabase ? via : "deliver"} ${eventList(history, events)}`.trim() };
+    const from = serviceLane(fromDatabase ? DEFAULT_DATABASE : via);
     return { id: `receipt-${place + 1}`, at, kind: "receipt", events, from, to: actorLane(actor), request };
   });
   return [...notes, ...receipts];

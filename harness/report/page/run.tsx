@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { DEFAULT_DATABASE, titleOf } from "../../adapters/products.js";
 import type { Observation } from "../../model/history.js";
 import { KINDS } from "../../model/kinds.js";
 import type { RunResult } from "../../model/results.js";
@@ -57,7 +58,7 @@ function Judgement({ run, folder }: { run: RunResult; folder: string }): VNode {
 function Observations({ of }: { of: Observation[] }): VNode | null {
   if (of.length === 0) return null;
   return (
-    <Section title="Observed in Postgres">
+    <Section title={`Observed in ${titleOf(DEFAULT_DATABASE)}`}>
       <div class="card padded">
         <Pairs
           of={of.map(({ name, at, rows, error }) => [

@@ -15,8 +15,10 @@ import kafkajs from "kafkajs";
 import pg from "pg";
 import copyStreams from "pg-copy-streams";
 import { LogicalReplicationService, PgoutputPlugin } from "pg-logical-replication";
+import { RECIPES } from "../../../dist/harness/adapters/registry.js";
 import { eventId } from "../../../dist/harness/model/event-ids.js";
 import { chooseProvider } from "../../../dist/harness/providers/choose.js";
+import { serverOf } from "../../../dist/harness/providers/cluster.js";
 import { waitFor } from "../../../dist/harness/system/wait.js";
 
 const id = (event) => eventId(1, 0, `${event}`);
@@ -248,10 +250,12 @@ async function rabbitmq(server) {
 }
 
 const provider = await chooseProvider({ progress: console.log });
+const recipeOf = (name) => RECIPES.find((recipe) => recipe.name === name);
+const start = (name) => provider.start(recipeOf(name), {}).then(serverOf);
 const all = {
-  postgres: () => provider.postgres({}).then(postgres),
-  kafka: () => provider.kafka({}).then(kafka),
-  rabbitmq: () => provider.rabbitmq({}, 1).then(rabbitmq),
+  postgres: () => start("postgres").then(postgres),
+  kafka: () => start("kafka").then(kafka),
+  rabbitmq: () => start("rabbitmq").then(rabbitmq),
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(all);
 const outcomes = await Promise.allSettled(chosen.map((service) => all[service]()));

@@ -1,7 +1,7 @@
 import type { AlterTableCmd, ColumnDef, Constraint, Node, RangeVar, TypeName } from "libpg-query";
-import { readScript } from "../adapters/postgres/script-read.js";
-import { messageOf, UsageError } from "../model/errors.js";
-import { lineAt } from "../model/lines.js";
+import { messageOf, UsageError } from "../../model/errors.js";
+import { lineAt } from "../../model/lines.js";
+import { readScript } from "./script-read.js";
 
 export interface Column {
   name: string;

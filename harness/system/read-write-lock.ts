@@ -1,11 +1,11 @@
 /** Lets many holders share something, or one have it alone, in the order in which they asked. */
-export class Turns {
+export class ReadWriteLock {
   private holders = 0;
   private taken = false;
   private readonly line: { alone: boolean; admit(): void }[] = [];
 
-  /** Resolves to the function that ends the turn. */
-  async take(alone: boolean): Promise<() => void> {
+  /** Resolves to the function that releases the lock. */
+  async acquire(alone: boolean): Promise<() => void> {
     await new Promise<void>((admit) => {
       this.line.push({ alone, admit });
       this.advance();

@@ -1,12 +1,12 @@
 import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { Turns } from "../../harness/system/turns.js";
+import { ReadWriteLock } from "../../harness/system/read-write-lock.js";
 
-test("turns are shared or had alone, in the order in which they were asked for", async () => {
-  const turns = new Turns();
+test("the lock is shared or had alone, in the order in which it was asked for", async () => {
+  const lock = new ReadWriteLock();
   const holders = new Map<string, () => void>();
   for (const name of ["one", "two", "alone", "alone too", "three", "four"]) {
-    turns.take(name.startsWith("alone")).then((end) => holders.set(name, end));
+    lock.acquire(name.startsWith("alone")).then((end) => holders.set(name, end));
   }
   const after = async (ending?: string) => {
     holders.get(ending)?.();

@@ -1,7 +1,7 @@
-import { splitScript } from "../adapters/postgres/script-split.js";
-import { hasNoBreakSpace, tokensOf } from "../adapters/postgres/script-tokens.js";
-import { placeholdersIn } from "../model/placeholders.js";
-import type { Problem } from "./problems.js";
+import type { Problem } from "../../config/problems.js";
+import { placeholdersIn } from "../../model/placeholders.js";
+import { splitScript } from "./script-split.js";
+import { hasNoBreakSpace, tokensOf } from "./script-tokens.js";
 
 const path = ["stage", "sql"];
 

@@ -1,7 +1,5 @@
+import { DRAFT_DESTINATION } from "../adapter.js";
 import type { Column, Table } from "./init-tables.js";
-
-/** The topic or exchange that a draft uses, in `stage.sql` and in `sinks` alike. */
-export const DESTINATION = "events";
 
 /** `aggregate_id`, `aggregateId` and `aggregateid` are one name. */
 export const plain = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, "");
@@ -71,7 +69,7 @@ const WAITING = /^(pending|new|created|ready|unpublished|unsent|unprocessed|queu
 
 /** Text that a relay routes or filters by, so it is given even where the column may be null. */
 const TEXTS: [RegExp, string][] = [
-  [/(topic|exchange|destination|channel|queue|stream)(name)?$/, DESTINATION],
+  [/(topic|exchange|destination|channel|queue|stream)(name)?$/, DRAFT_DESTINATION],
   [/^(routingkey|subject)$/, "order.created"],
   [/^(aggregate|entity|eventable|record|resource)(type|name)$/, "order"],
   [/^(event|message)?(type|name|kind)$/, "OrderCreated"],

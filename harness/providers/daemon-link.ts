@@ -4,11 +4,18 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { ServiceError } from "../model/errors.js";
-import type { ServiceName } from "./images.js";
-import type { Address, Provider } from "./provider.js";
+import type { Address, NonEmpty, Provider, Server } from "./provider.js";
 
-/** As many virtual hosts as the standing RabbitMQ has. */
-export const STANDING_VHOSTS = 16;
+/** The tenants that a standing cluster has room for. */
+export const STANDING_TENANTS = 16;
+
+export type NodeAction = "crash" | "revive" | "stop";
+
+/** The data of a cluster, without its functions. */
+export interface LentCluster {
+  nodes: NonEmpty<Pick<Server, "address" | "upstream" | "version">>;
+  details: object;
+}
 
 export interface Standing {
   provider: Provider["name"];
@@ -16,45 +23,44 @@ export interface Standing {
   pid: number;
   /** The version of this package that it runs. */
   packageVersion: string;
-  services: { name: ServiceName; version: string; address: Address }[];
+  services: { name: string; version: string; address: Address }[];
 }
 
-/** What can be asked of the keeper, the process behind `services up`. A lent server is known by its `handle`. */
-export interface KeeperCalls {
+/** What can be asked of the daemon, the process behind `services up`. A lent cluster is known by its `handle`. */
+export interface DaemonCalls {
   /** Waits until the services are up. */
   status(): Promise<Standing>;
   down(): Promise<void>;
   /**
-   * Gives the provider's name, or the reason for refusing. The loan ends with the connection at the latest.
-   * While the services are lent, the standing keeper refuses, and a private one answers in turn.
+   * Gives the provider's name, or the reason for refusing. The lease ends with the connection at the latest.
+   * While the services are lent, the standing daemon refuses, and a private one answers in turn.
    */
   borrow(
     packageVersion: string,
     provider: string | null,
   ): Promise<{ provider: Provider["name"] } | { refusal: string }>;
-  /** Gives the server's data fields. */
-  take(service: ServiceName, handle: number): Promise<object>;
-  act(action: "crash" | "revive" | "stop", handle: number): Promise<void>;
+  take(recipe: string, handle: number): Promise<LentCluster>;
+  act(action: NodeAction, handle: number, node: number): Promise<void>;
   giveBack(): Promise<void>;
 }
 
-export type Request = { id: number; call: keyof KeeperCalls; args: unknown[] };
-export type Reply = { id: number; result?: unknown; error?: string } | { died: number; error: string };
+export type Request = { id: number; call: keyof DaemonCalls; args: unknown[] };
+export type Reply = { id: number; result?: unknown; error?: string } | { died: number; node: number; error: string };
 
-/** Names the folder of a private keeper, which the processes that inherit it use in place of the standing services. */
-export const KEEPER_VARIABLE = "OUTBOX_CRASHTEST_KEEPER";
+/** Names the folder of a private daemon, which the processes that inherit it use in place of the standing services. */
+export const DAEMON_VARIABLE = "OUTBOX_CRASHTEST_DAEMON";
 
-/** The folder of the keeper behind `services up`. */
-export function keeperFolder(): string {
+/** The folder of the daemon behind `services up`. */
+export function daemonFolder(): string {
   return join(tmpdir(), `outbox-crashtest-standing-${process.getuid?.()}`);
 }
 
-export function keeperSocket(folder: string): string {
+export function daemonSocket(folder: string): string {
   return join(folder, "socket");
 }
 
 /** The folder's name may be predictable, so another user may have made it. */
-export function keeperFolderIsOurs(folder: string): boolean {
+export function daemonFolderIsOurs(folder: string): boolean {
   const found = lstatSync(folder, { throwIfNoEntry: false });
   return Boolean(found?.isDirectory() && found.uid === process.getuid?.() && (found.mode & 0o077) === 0);
 }
@@ -74,23 +80,23 @@ export function converse<In, Out>(socket: Socket, onMessage: (message: In) => vo
   return (message) => void socket.write(`${JSON.stringify(message)}\n`);
 }
 
-export interface KeeperLink {
-  ask<Call extends keyof KeeperCalls>(
+export interface DaemonLink {
+  ask<Call extends keyof DaemonCalls>(
     call: Call,
-    ...args: Parameters<KeeperCalls[Call]>
-  ): ReturnType<KeeperCalls[Call]>;
+    ...args: Parameters<DaemonCalls[Call]>
+  ): ReturnType<DaemonCalls[Call]>;
   /** Resolves when the connection has ended, with the error for whoever still relied on it. */
   lost: Promise<ServiceError>;
   close(): void;
 }
 
-/** Connects to the keeper in a folder, if there is one. */
-export async function linkToKeeper(
-  folder: string = keeperFolder(),
-  onDeath: (handle: number, error: ServiceError) => void = () => {},
-): Promise<KeeperLink | undefined> {
-  if (!keeperFolderIsOurs(folder)) return undefined;
-  const socket = connect(keeperSocket(folder));
+/** Connects to the daemon in a folder, if there is one. */
+export async function linkToDaemon(
+  folder: string = daemonFolder(),
+  onDeath: (handle: number, node: number, error: ServiceError) => void = () => {},
+): Promise<DaemonLink | undefined> {
+  if (!daemonFolderIsOurs(folder)) return undefined;
+  const socket = connect(daemonSocket(folder));
   const connected = new Promise((resolve) =>
     socket.on("connect", () => resolve(true)).on("error", () => resolve(false)),
   );
@@ -101,17 +107,17 @@ export async function linkToKeeper(
   });
   const waiting = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
   const send = converse<Reply, Request>(socket, (reply) => {
-    if ("died" in reply) return onDeath(reply.died, new ServiceError(reply.error));
+    if ("died" in reply) return onDeath(reply.died, reply.node, new ServiceError(reply.error));
     if (reply.error === undefined) waiting.get(reply.id)?.resolve(reply.result);
     else waiting.get(reply.id)?.reject(new ServiceError(reply.error));
     waiting.delete(reply.id);
   });
   let lastId = 0;
-  const ask = (call: keyof KeeperCalls, ...args: unknown[]): Promise<unknown> =>
+  const ask = (call: keyof DaemonCalls, ...args: unknown[]): Promise<unknown> =>
     new Promise((resolve, reject) => {
       waiting.set(++lastId, { resolve, reject });
       send({ id: lastId, call, args });
       void lost.then(reject);
     });
-  return { ask: ask as KeeperLink["ask"], lost, close: () => void socket.destroy() };
+  return { ask: ask as DaemonLink["ask"], lost, close: () => void socket.destroy() };
 }

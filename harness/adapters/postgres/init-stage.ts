@@ -1,12 +1,6 @@
+import type { StageDraft } from "../adapter.js";
 import { fillerFor, needsInteger, outboxesIn, plain, type Roles, rolesIn } from "./init-columns.js";
 import type { Column, Schema, Table } from "./init-tables.js";
-
-export interface StageDraft {
-  sql: string;
-  integerAggregate: boolean;
-  /** What was decided or is missing, for the config's comments and the terminal. */
-  notes: string[];
-}
 
 const EXAMPLE = `INSERT INTO outbox (id, aggregate_id, payload)
 VALUES (\${event.id}, \${event.aggregate}, \${event.payload})`;

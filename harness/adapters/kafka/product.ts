@@ -1,0 +1,20 @@
+import type { BrokerProduct, SchemaKit } from "../product.js";
+
+export const kafka = {
+  title: "Kafka",
+  role: "broker",
+  placeholders: ["brokers", "host", "port"],
+  sinkSchema: ({ z, name }: SchemaKit) =>
+    z.strictObject({ topic: name, partitions: z.number().int().min(1).max(64).default(4) }),
+  sinkProblems: ({ topic }) =>
+    /^[\w.-]+$|\$\{/.test(topic)
+      ? []
+      : [{ path: ["topic"], message: "a Kafka topic has only letters, digits and . _ -" }],
+  destinationKey: "topic",
+  terms: { key: "Kafka key", messageId: "Kafka's `id` header" },
+  clients: /kafka|sarama|franz-go/i,
+  draftEnv: {
+    plain: { KAFKA_BROKERS: "${kafka.brokers}" },
+    spring: { SPRING_KAFKA_BOOTSTRAP_SERVERS: "${kafka.brokers}" },
+  },
+} satisfies BrokerProduct<{ topic: string }>;

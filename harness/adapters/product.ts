@@ -1,0 +1,46 @@
+// What a product's folder says about it as plain data and pure functions. The report page bundles these, and must not
+// have zod in it, so a product is handed what it needs to build its schemas.
+import type { z } from "zod";
+
+export interface SchemaKit {
+  z: typeof z;
+  /** Text of a sensible length for a name. */
+  name: z.ZodString;
+}
+
+/** What is wrong with a product's own part of a config. The path is relative to that part. */
+export interface KeyProblem {
+  path: string[];
+  message: string;
+}
+
+export interface Product {
+  /** Its name as its makers write it. */
+  title: string;
+  /** What may follow its name in a placeholder. */
+  placeholders: readonly string[];
+  /** Its keys under `services.NAME`, besides `image` and `version`. */
+  serviceKeys?(kit: SchemaKit): z.ZodRawShape;
+  /** The variables by which `init` guesses that a relay is told its address. */
+  draftEnv: { plain: Record<string, string>; spring: Record<string, string> };
+}
+
+export interface DatabaseProduct extends Product {
+  role: "database";
+  /** The command that prints a database's schema. */
+  dumpCommand: string;
+}
+
+export interface BrokerProduct<Sink = unknown> extends Product {
+  role: "broker";
+  /** The schema of `sinks[].NAME`. */
+  sinkSchema(kit: SchemaKit): z.ZodType<Sink>;
+  /** The rules for a sink that its schema cannot express. */
+  sinkProblems(sink: Sink): KeyProblem[];
+  /** The key of a sink that names where a relay publishes. */
+  destinationKey: string;
+  /** What a message's key is called, and where its id is by default, for the schema's descriptions. */
+  terms: { key: string; messageId: string };
+  /** Matches the name of one of its client libraries in a project's manifest. */
+  clients: RegExp;
+}

@@ -1,0 +1,24 @@
+import type { BrokerProduct, SchemaKit } from "../product.js";
+
+export const rabbitmq = {
+  title: "RabbitMQ",
+  role: "broker",
+  placeholders: ["url", "host", "port", "user", "password", "vhost"],
+  sinkSchema: ({ z, name }: SchemaKit) =>
+    z.strictObject({
+      exchange: name.optional().describe("The harness binds a queue of its own to it."),
+      type: z.enum(["topic", "direct", "fanout"]).default("topic"),
+      bindingKey: z.string().default("#"),
+      queue: name.optional().describe("The queue to read. Without `exchange`, the relay publishes straight to it."),
+      declaredBy: z.enum(["harness", "relay"]).default("harness"),
+    }),
+  sinkProblems: ({ exchange, queue }) =>
+    exchange || queue ? [] : [{ path: [], message: "needs an exchange or a queue." }],
+  destinationKey: "exchange",
+  terms: { key: "AMQP routing key", messageId: "AMQP's messageId" },
+  clients: /amqp|rabbit|\bpika\b|kombu/i,
+  draftEnv: {
+    plain: { AMQP_URL: "${rabbitmq.url}" },
+    spring: { SPRING_RABBITMQ_ADDRESSES: "${rabbitmq.url}" },
+  },
+} satisfies BrokerProduct<{ exchange?: string; queue?: string }>;

@@ -1,0 +1,20 @@
+// The way from the rest of the harness to a product's code. Pure code uses products.ts instead.
+import type { Recipe } from "../providers/recipe.js";
+import type { Adapter, DatabaseAdapter } from "./adapter.js";
+import type { BrokerHost } from "./broker.js";
+import { kafkaAdapter } from "./kafka/adapter.js";
+import { postgresAdapter } from "./postgres/adapter.js";
+import type { Broker, DatabaseName } from "./products.js";
+import { rabbitAdapter } from "./rabbitmq/adapter.js";
+import { toxiproxyRecipe } from "./toxiproxy/recipe.js";
+
+export type DatabaseHost = Awaited<ReturnType<typeof postgresAdapter.start>>;
+
+export const ADAPTERS: Record<DatabaseName, DatabaseAdapter<DatabaseHost>> & Record<Broker, Adapter<BrokerHost>> = {
+  postgres: postgresAdapter,
+  kafka: kafkaAdapter,
+  rabbitmq: rabbitAdapter,
+};
+
+/** Every server that a provider may be asked for. */
+export const RECIPES: Recipe[] = [...Object.values(ADAPTERS).flatMap(({ recipes }) => recipes), toxiproxyRecipe];

@@ -1,0 +1,26 @@
+import type { Cluster, NonEmpty, Server } from "./provider.js";
+
+export function clusterOf<Details extends object>(nodes: NonEmpty<Server>, details: Details): Cluster<Details> {
+  const died = Promise.race(nodes.map((node) => node.died));
+  died.catch(() => {});
+  return { nodes, details, died, stop: async () => void (await Promise.all(nodes.map((node) => node.stop()))) };
+}
+
+/** Starts the nodes side by side. If one fails, the others are stopped once their own starts have ended. */
+export async function startCluster<Node, Details extends object>(
+  { nodes, details }: { nodes: NonEmpty<Node>; details: Details },
+  start: (node: Node) => Promise<Server>,
+): Promise<Cluster<Details>> {
+  const starts = nodes.map(start) as NonEmpty<Promise<Server>>;
+  try {
+    return clusterOf(await Promise.all(starts), details);
+  } catch (error) {
+    await Promise.allSettled(starts.map(async (node) => (await node).stop()));
+    throw error;
+  }
+}
+
+/** A cluster as its clients see it when they all use its first node. */
+export function serverOf<Details extends object>({ nodes, details, died, stop }: Cluster<Details>): Server & Details {
+  return { ...nodes[0], ...details, died, stop };
+}

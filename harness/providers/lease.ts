@@ -1,0 +1,60 @@
+import { ServiceError } from "../model/errors.js";
+import type { NodeAction } from "./daemon-link.js";
+import type { Cluster } from "./provider.js";
+import type { Recipe } from "./recipe.js";
+import type { WarmPool } from "./warm-pool.js";
+
+/** One of the standing services. */
+export interface Stock {
+  recipe: Recipe;
+  pool: WarmPool;
+}
+
+async function resetOrReplace({ recipe, pool }: Stock, used: Cluster): Promise<Cluster> {
+  try {
+    await recipe.reset?.(used);
+    return used;
+  } catch {
+    await used.stop();
+    return pool.started();
+  }
+}
+
+/** The clusters that one invocation has borrowed. Nothing that it did to them reaches the next borrower. */
+export class Lease {
+  readonly #lent = new Map<number, { stock: Stock; cluster: Promise<Cluster> }>();
+  #ended = false;
+
+  take(stock: Stock, handle: number): Promise<Cluster> {
+    if (this.#ended) throw new ServiceError("the services were given back");
+    const cluster = stock.pool.take();
+    this.#lent.set(handle, { stock, cluster });
+    return cluster;
+  }
+
+  async act(action: NodeAction, handle: number, node: number): Promise<void> {
+    const lent = this.#lent.get(handle);
+    if (!lent) throw new ServiceError("the services were given back");
+    // A cluster that can be reset is kept for the next borrower.
+    if (action !== "stop" || !lent.stock.recipe.reset) await (await lent.cluster).nodes[node]?.[action]();
+  }
+
+  /**
+   * Replaces what was lent. After a `tidy` end, one cluster of each recipe that can be reset is kept instead.
+   * After any other, the borrower's relays may still be writing to it.
+   */
+  end(tidy: boolean): void {
+    if (this.#ended) return;
+    this.#ended = true;
+    const seen = new Set<Stock>();
+    for (const { stock, cluster } of this.#lent.values()) {
+      const isKept = tidy && stock.recipe.reset !== undefined && !seen.has(stock);
+      seen.add(stock);
+      if (isKept) stock.pool.put(cluster.then((used) => resetOrReplace(stock, used)));
+      else cluster.then((used) => used.stop()).catch(() => {});
+    }
+    // A start that fails here is tried again, and reported, when the cluster is next taken.
+    for (const { pool } of seen) pool.fill().catch(() => {});
+    this.#lent.clear();
+  }
+}
