@@ -2,13 +2,25 @@ import { Framer, type Framing } from "../../gate/framer.js";
 import type { Piece, Recogniser, Reply, Request, Wire } from "../../gate/wire.js";
 import type { EventRef } from "../../model/history.js";
 import type { Address } from "../../providers/provider.js";
+import { afterFetched, afterShareFetched } from "./fetch.js";
 import { errorName, readProduce, type Topics } from "./produce.js";
 import { KafkaReader } from "./reader.js";
 
 export const SIZED: Framing = { headBytes: 4, sizeAt: (bytes, at) => 4 + bytes.readInt32BE(at) };
-const API = { produce: 0, fetch: 1, metadata: 3, offsetCommit: 8, joinGroup: 11, endTxn: 26, groupHeartbeat: 68 };
+const API = {
+  produce: 0,
+  fetch: 1,
+  metadata: 3,
+  offsetCommit: 8,
+  joinGroup: 11,
+  endTxn: 26,
+  groupHeartbeat: 68,
+  shareFetch: 78,
+};
 const FLEXIBLE_FROM: Record<number, number> = {
   [API.produce]: 9,
+  [API.fetch]: 12,
+  [API.shareFetch]: 0,
   [API.metadata]: 9,
   [API.offsetCommit]: 8,
   [API.endTxn]: 3,
@@ -48,6 +60,12 @@ function startBody(reader: KafkaReader, { key, version }: Awaited): KafkaReader 
   reader.flexible = version >= (FLEXIBLE_FROM[key] ?? Number.POSITIVE_INFINITY);
   reader.tags();
   return reader;
+}
+
+/** Where a reply's addresses may begin. A record may hold the same bytes, and must stay as it is. */
+function afterRecords(reply: Buffer, awaited: Awaited | undefined): number {
+  const find = awaited?.key === API.fetch ? afterFetched : awaited?.key === API.shareFetch && afterShareFetched;
+  return awaited && find ? find(startBody(new KafkaReader(reply, 8), awaited), awaited.version) : 0;
 }
 
 /** Splits a Kafka connection. Produce, EndTxn and OffsetCommit are steps. */
@@ -147,12 +165,12 @@ export class KafkaWire implements Wire {
     const correlation = new KafkaReader(original, 4).int32();
     const awaited = this.awaited.get(correlation);
     this.awaited.delete(correlation);
+    const bytes = this.readdress(original, awaited);
     if (awaited?.key === API.fetch) {
       const events = this.recogniser.eventsIn(original);
       for (const event of events) this.state.fetched.add(event);
-      return { bytes: original, receipt: events.length > 0 ? { via: "kafka", events } : undefined };
+      return { bytes, receipt: events.length > 0 ? { via: "kafka", events } : undefined };
     }
-    const bytes = this.readdress(original);
     if (awaited?.key === API.metadata && awaited.version >= 10) {
       this.learnTopics(startBody(new KafkaReader(bytes, 8), awaited));
     }
@@ -160,11 +178,12 @@ export class KafkaWire implements Wire {
   }
 
   /** Points the client back at the gate, wherever a reply names the broker. */
-  private readdress(original: Buffer): Buffer {
+  private readdress(original: Buffer, awaited: Awaited | undefined): Buffer {
     const [broker, gate] = [spell(this.state.advertised), spell(this.state.gate)];
     if (!original.includes(broker)) return original;
     const bytes = Buffer.from(original);
-    for (let at = bytes.indexOf(broker); at >= 0; at = bytes.indexOf(broker, at + 1)) gate.copy(bytes, at);
+    for (let at = bytes.indexOf(broker, afterRecords(original, awaited)); at >= 0; at = bytes.indexOf(broker, at + 1))
+      gate.copy(bytes, at);
     return bytes;
   }
 

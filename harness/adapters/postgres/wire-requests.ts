@@ -17,6 +17,7 @@ export interface Owed {
   request?: Request | undefined;
   /** With a count, the reply is that many results. Without, it runs to ReadyForQuery. */
   results?: number | undefined;
+  simple?: boolean;
   settled?: boolean;
 }
 
@@ -145,7 +146,7 @@ export class PostgresRequests {
     if (type === "S" && this.unsynced && this.executed.length === 0) this.executed.push(sqlOf("SYNC"));
     const executed = this.executed.splice(0);
     this.unsynced = type === "H" && (this.unsynced || executed.length > 0);
-    const owed: Owed = { results: type === "H" ? executed.length : undefined };
+    const owed: Owed = { results: type === "H" ? executed.length : undefined, simple: type === "Q" };
     if (owed.results !== 0) this.owe(owed);
     if (executed.length === 0) return { bytes };
     const sql = {

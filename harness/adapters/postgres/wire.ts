@@ -11,6 +11,9 @@ const HELD_BYTES = 4 * 2 ** 20;
 /** Messages that tell a client nothing about a statement's outcome. A client may wait for them in mid-request. */
 const PRELIMINARY = "123tTnGRSKNAv";
 
+const ENDINGS = ["COMMIT", "ROLLBACK"];
+const SKIPPED = "skipped after an earlier error";
+
 function errorText(message: Buffer): string {
   const fields = message.toString("utf8", 5, 1000).split("\0");
   return fields.find((field) => field[0] === "M")?.slice(1) ?? "error";
@@ -40,6 +43,8 @@ export class PostgresWire implements Wire {
   private answer = new Answer();
   private started = false;
   private streaming = false;
+  /** There has been an error since the last ReadyForQuery, so the server skips all that it is sent up to a Sync. */
+  private skipping = false;
 
   constructor(private readonly recogniser: Recogniser) {
     this.stream = new ReplicationStream(recogniser);
@@ -64,6 +69,9 @@ export class PostgresWire implements Wire {
     if (type === "d" && this.streaming) return this.stream.fromServer(message);
     const owed = this.started ? this.owed.first : undefined;
     if (type === "Z") [this.started, this.streaming] = [true, false];
+    const skipped = type === "Z" && this.skipping && this.answer.error === undefined;
+    if (type === "E" || type === "Z") this.skipping = type === "E";
+    if (skipped && owed) this.answer.error = SKIPPED;
     if (!owed || (this.answer.messages.length === 0 && PRELIMINARY.includes(type))) {
       const events = type === "A" ? this.recogniser.eventsIn(message) : [];
       return { bytes: message, receipt: events.length > 0 ? { via: "notification", events } : undefined };
@@ -115,7 +123,6 @@ export class PostgresWire implements Wire {
     const { claimed, notified, tags, rows, wrote, error } = this.answer;
     this.answer = new Answer();
     const failed = error !== undefined;
-    const ends = status !== "I" ? undefined : failed || tags.at(-1) === "ROLLBACK" ? "rollback" : "commit";
     const replies: Reply[] = [];
     for (let owed = this.owed.shift(); owed; owed = this.owed.shift()) {
       owed.settled = true;
@@ -128,11 +135,16 @@ export class PostgresWire implements Wire {
           rows,
           // A WITH that changes rows still has the tag SELECT.
           wrote: wrote || (claimed.size > 0 && /^with\b.*\b(set|delete from)\b/i.test(owed.request.statement)),
-          ends,
         });
       }
-      if (status === undefined || owed.results === undefined) break;
+      // A simple query that is skipped gets no ReadyForQuery of its own.
+      if (status === undefined || (owed.results === undefined && !(owed.simple && error === SKIPPED))) break;
     }
+    const last = replies.at(-1);
+    // A flushed COMMIT or ROLLBACK has ended its transaction, whatever happens before the Sync.
+    const flushedEnd = status === undefined && !failed && last?.request.boundary && ENDINGS.includes(tags.at(-1) ?? "");
+    if (last && (status === "I" || flushedEnd))
+      last.ends = failed || tags.at(-1) === "ROLLBACK" ? "rollback" : "commit";
     return { bytes, replies, receipt: notified.length > 0 ? { via: "notification", events: notified } : undefined };
   }
 }

@@ -31,6 +31,20 @@ export const METHOD = {
 };
 const WITH_CONTENT = [METHOD.publish, METHOD.return, METHOD.deliver, METHOD.getOk];
 
+/** What the first eight bytes of a client say, if that is not AMQP 0-9-1 or an earlier version with its frames. */
+function otherProtocol(greeting: string): string | undefined {
+  if (greeting.startsWith("AMQP")) return greeting.endsWith("\x01\0\0") ? "the client speaks AMQP 1.0" : undefined;
+  // A stream client begins with a size, the key of PeerProperties and a version.
+  return greeting.endsWith("\0\x11\0\x01")
+    ? "the client speaks RabbitMQ's stream protocol"
+    : "it does not begin with AMQP's greeting";
+}
+
+export function checkGreeting(greeting: Buffer): void {
+  const problem = otherProtocol(greeting.toString("latin1"));
+  if (problem) throw new WireError(`${problem}, and only AMQP 0-9-1 is supported. Use an AMQP 0-9-1 client`);
+}
+
 export function methodFrame(channel: number, id: number, fields: Buffer): Buffer {
   const head = Buffer.alloc(11);
   head.writeUInt8(FRAME.method);
@@ -98,7 +112,8 @@ export class Assembler {
   }
 }
 
-/** Sizes of the table values that have a fixed one. The others start with their length. */
+/** The types of table value that RabbitMQ parses: those that start with their length, and the sizes of the others. */
+const SIZED_VALUES = "SFAx";
 const VALUE_SIZES: Record<string, number> = {
   t: 1,
   b: 1,
@@ -109,6 +124,7 @@ const VALUE_SIZES: Record<string, number> = {
   i: 4,
   f: 4,
   l: 8,
+  L: 8,
   d: 8,
   T: 8,
   D: 5,
@@ -119,8 +135,11 @@ function readHeaders(table: Reader): Record<string, string> {
   const entries: [string, string][] = [];
   while (table.left > 0) {
     const [name, type] = [table.shortString(), String.fromCharCode(table.uint8())];
-    const value = table.take(VALUE_SIZES[type] ?? table.int32());
-    entries.push([name, value.toString(type === "S" || type === "F" || type === "A" ? "utf8" : "hex")]);
+    const size = SIZED_VALUES.includes(type) ? table.int32() : VALUE_SIZES[type];
+    if (size === undefined) {
+      throw new WireError(`a header has the field type ${JSON.stringify(type)}, which RabbitMQ does not accept`);
+    }
+    entries.push([name, table.take(size).toString("SFA".includes(type) ? "utf8" : "hex")]);
   }
   return Object.fromEntries(entries);
 }

@@ -8,10 +8,9 @@ import {
   type Reply,
   type Request,
   type Wire,
-  WireError,
 } from "../../gate/wire.js";
 import type { EventRef } from "../../model/history.js";
-import { Assembler, type Command, FRAMED, METHOD, methodFrame, readProperties } from "./frames.js";
+import { Assembler, type Command, checkGreeting, FRAMED, METHOD, methodFrame, readProperties } from "./frames.js";
 
 /** Bound to a queue that is always full, so the broker nacks whatever is published to it. */
 export const REFUSING_EXCHANGE = "outbox-crashtest.refuse";
@@ -77,7 +76,7 @@ export class AmqpWire implements Wire {
     const pieces: Piece[] = [];
     for (const frame of framer.push(chunk)) {
       if (framer.framing === GREETING) {
-        if (frame.toString("latin1", 0, 4) !== "AMQP") throw new WireError("it does not begin with AMQP's greeting");
+        checkGreeting(frame);
         framer.framing = FRAMED;
         pieces.push({ bytes: frame });
         continue;

@@ -49,6 +49,35 @@ postgres:
     < 3 ok (ROLLBACK) rollback
     > 4 query SELECT pg_terminate_backend(pg_backend_pid())
     < 4 error (terminating connection due to administrator command) rows=1
+  pipeline: |
+    > 1 query INSERT INTO outbox (id) VALUES (?) events[8]
+    > 2 query SELECT ? / (n - n) FROM outbox
+    > 3 query INSERT INTO outbox (id) VALUES (?) events[9]
+    > 4 query SYNC
+    < 1 ok (INSERT 0 1) rows=1 wrote
+    < 2 error (division by zero)
+    < 3 error (skipped after an earlier error)
+    < 4 error (skipped after an earlier error) rollback
+  pipeline-in-transaction: |
+    > 1 query BEGIN
+    > 2 query SELECT ? / ?
+    > 3 query COMMIT
+    > 4 query SYNC
+    < 1 ok (BEGIN)
+    < 2 error (division by zero)
+    < 3 error (skipped after an earlier error)
+    < 4 error (skipped after an earlier error)
+  pipeline-after-commit: |
+    > 1 query BEGIN
+    > 2 query DELETE FROM outbox WHERE n = ?
+    > 3 query COMMIT
+    > 4 query SELECT ? / ?
+    > 5 query SYNC
+    < 1 ok (BEGIN)
+    < 2 ok (DELETE 1) rows=1 wrote
+    < 3 ok (COMMIT) commit
+    < 4 error (division by zero)
+    < 5 error (skipped after an earlier error) rollback
   replication: |
     > 1 query START_REPLICATION SLOT "relay" LOGICAL ? (proto_version ?, publication_names ?, messages ?)
     < 1 ok commit

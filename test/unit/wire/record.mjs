@@ -75,6 +75,25 @@ async function postgres(server) {
     session(async (client) => {
       for (const sql of statements) await client.query(sql);
     })(server.address);
+  /** Sends each statement with a Flush, and then one Sync. */
+  const pipelined = (...statements) =>
+    session(
+      (client) =>
+        new Promise((done) => {
+          const submit = (connection) => {
+            connection.once("readyForQuery", done).stream.cork();
+            for (const text of statements) {
+              connection.parse({ text });
+              connection.bind();
+              connection.execute();
+              connection.flush();
+            }
+            connection.sync();
+            connection.stream.uncork();
+          };
+          client.query({ submit, handleCommandComplete() {}, handleError() {}, handleReadyForQuery() {} });
+        }),
+    );
   const insert = (...events) => `INSERT INTO outbox (id) VALUES ${events.map((event) => `('${id(event)}')`).join()}`;
   await direct("CREATE TABLE outbox (n serial PRIMARY KEY, id uuid, sent boolean)", insert(0, 1, 2));
   await record("postgres", server, {
@@ -111,6 +130,9 @@ async function postgres(server) {
       await client.query("COMMIT");
       await client.query("SELECT pg_terminate_backend(pg_backend_pid())").catch(() => {});
     }),
+    pipeline: pipelined(insert(8), "SELECT 1 / (n - n) FROM outbox", insert(9)),
+    "pipeline-in-transaction": pipelined("BEGIN", "SELECT 1 / 0", "COMMIT"),
+    "pipeline-after-commit": pipelined("BEGIN", "DELETE FROM outbox WHERE n = 5", "COMMIT", "SELECT 1 / 0"),
     replication: async (address) => {
       const slot = "SELECT pg_create_logical_replication_slot('relay', 'pgoutput')";
       await direct("CREATE PUBLICATION outbox FOR TABLE outbox", slot, insert(5, 6), insert(7));
