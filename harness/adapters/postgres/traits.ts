@@ -1,4 +1,5 @@
 import type { Boundary, Request } from "../../gate/wire.js";
+import { type Token, tokensOf } from "./script-tokens.js";
 
 /** What one statement asks for. */
 export interface Traits {
@@ -10,6 +11,7 @@ export interface Traits {
   limitParameter?: number | undefined;
 }
 
+const FUNCTION_BODY = /\bbegin atomic\b(?: end\b|.*?(?:; ?end\b|$))/gi;
 const BOUNDARIES: [RegExp, Boundary][] = [
   [/^(begin|start transaction)\b/i, "begin"],
   [/^commit prepared\b/i, "commit-prepared"],
@@ -18,16 +20,25 @@ const BOUNDARIES: [RegExp, Boundary][] = [
   [/^(rollback|abort)( work| transaction)?( and( no)? chain)?$|^rollback prepared\b/i, "rollback"],
 ];
 
+/** What is quoted or in a comment must not be read as a keyword. Some drivers quote a number, though. */
+function outline({ kind, text }: Token): string {
+  if (kind === "comment") return " ";
+  if (kind === "name") return '""';
+  return (kind === "string" || kind === "dollar") && !/^'\d+'$/.test(text) ? "''" : text;
+}
+
 /** The traits of each statement in `sql`. */
 export function traitsOf(sql: string): Traits[] {
-  return sql
-    .replace(/'[^']*'|--[^\n]*|\/\*.*?(?:\*\/|$)/gs, (match) => (match[0] === "'" ? "''" : " "))
+  return Array.from(tokensOf(sql), outline)
+    .join("")
+    .replace(/\s+/g, " ")
+    .replace(FUNCTION_BODY, "")
     .split(";")
-    .map((statement) => statement.replace(/\s+/g, " ").trim())
+    .map((statement) => statement.trim())
     .filter(Boolean)
     .map((statement) => {
       const boundary = BOUNDARIES.find(([pattern]) => pattern.test(statement))?.[1];
-      const [, parameter, literal] = /\b(?:limit|fetch (?:first|next))[ (]+(?:\$(\d+)|(\d+))/i.exec(statement) ?? [];
+      const [, parameter, literal] = /\b(?:limit|fetch (?:first|next))[ (']+(?:\$(\d+)|(\d+))/i.exec(statement) ?? [];
       return {
         boundary,
         opens: boundary === "begin" || (boundary !== undefined && / and chain$/i.test(statement)),

@@ -29,8 +29,19 @@ interface Sql {
 
 type Described = Omit<Request, "operation" | "events" | "expectsReply">;
 
+/** A relay sends the same few texts over and over. */
+const known = new Map<string, Sql>();
+const KNOWN = { count: 500, length: 10_000 };
+
 function sqlOf(text: string): Sql {
-  return { statement: normalise(text), detail: abridge(text.trim(), DETAIL_LENGTH), traits: traitsOf(text) };
+  const sql = known.get(text) ?? {
+    statement: normalise(text),
+    detail: abridge(text.trim(), DETAIL_LENGTH),
+    traits: traitsOf(text),
+  };
+  if (known.size >= KNOWN.count) known.clear();
+  if (text.length <= KNOWN.length) known.set(text, sql);
+  return sql;
 }
 
 /** The whole number that a Bind gives to a parameter. `reader` stands at the formats. */

@@ -25,6 +25,11 @@ test.each([
   ["SELECT * FROM t; DELETE FROM t", {}],
   ["SELECT * FROM t LIMIT 50 FOR UPDATE", { readOnly: true, limit: 50 }],
   ["DELETE FROM t WHERE id IN (SELECT id FROM t FETCH FIRST 7 ROWS ONLY)", { limit: 7 }],
+  ['SELECT "it\'s" FROM t; COMMIT', { boundary: "commit" }],
+  ['UPDATE "a; commit; b" SET c = $q$; begin; $q$', {}],
+  ["DO $$ BEGIN DELETE FROM t; COMMIT; END; $$", {}],
+  ["CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT 1; END", {}],
+  ["SELECT * FROM t LIMIT ('100'::int4)", { readOnly: true, limit: 100 }],
   ["", {}],
 ])("%j asks for %j", (sql, expected) => {
   expect(asked(message("Q", `${sql}\0`))).toEqual(expected);
