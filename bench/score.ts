@@ -1,129 +1,124 @@
 // Runs plain `check` on the broken and the correct fixtures, and scores what it finds.
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { Command } from "commander";
-import { WORKERS } from "../harness/campaign/battery.js";
-import { type CheckOptions, prepareCheck } from "../harness/campaign/check.js";
-import { loadConfig } from "../harness/config/file.js";
-import { attempt } from "../harness/engine/attempt.js";
 import { Stack } from "../harness/engine/stack.js";
-import { DEFAULT_SEED, type Listener, Logbook } from "../harness/explore/logbook.js";
+import { DEFAULT_SEED, type Listener } from "../harness/explore/logbook.js";
 import { writeOutput } from "../harness/explore/output.js";
-import { loadReplay } from "../harness/explore/replay.js";
-import type { Finding, Results } from "../harness/model/results.js";
+import { checkTask, type Task } from "../harness/explore/task.js";
+import { UsageError } from "../harness/model/errors.js";
 import { chooseProvider } from "../harness/providers/choose.js";
 import { packagePath } from "../harness/system/package.js";
 import { keepCoresBusy } from "./lib/busy.js";
+import { type Case, expectedFindings, fixtureCases, isRight, outsideCases } from "./lib/score-cases.js";
+import { describe, INDENT, replayRate } from "./lib/score-lines.js";
+import { contentDigest, forgetOutcome, type Outcome, savedOutcome, saveOutcome } from "./lib/score-saved.js";
 
 const command = new Command("score")
-  .argument("[words...]", "only the fixtures whose paths contain one of these")
+  .argument("[words...]", "only the configs whose paths contain one of these")
   .option("--bail", "stop each check at its first finding")
   .option("--busy", "keep every core busy meanwhile")
   .option("--seeds <n>", "run only the search, on the correct relays, under this many other seeds", Number)
   .option("--times <n>", "replay each broken relay's counter-example this often, if it is in lock-step", Number)
   .option("--jobs <n>", "checks to run at once, each on services of its own", Number, 1)
+  .option("--resume", "count the saved results of the same build, config and options, and check only the rest")
+  .option("--configs <dir>", "check each subfolder's crashtest.yaml and fixed.yaml, in place of the fixtures")
   .parse();
-const { bail, busy, seeds, times, jobs } = command.opts<{
+const { bail, busy, seeds, times, jobs, resume, configs } = command.opts<{
   bail?: boolean;
   busy?: boolean;
   seeds?: number;
   times?: number;
   jobs: number;
+  resume?: boolean;
+  configs?: string;
 }>();
 
-const expected: Record<string, string[]> = JSON.parse(
-  readFileSync(packagePath("fixtures/broken/expected.json"), "utf8"),
-);
-const correct = readdirSync(packagePath("fixtures/relays"), { recursive: true, encoding: "utf8" }).filter((file) =>
-  file.endsWith(".yaml"),
-);
-const fixtures = [
-  ...(seeds ? [] : Object.entries(expected)).map(([folder, guarantees]) => ({
-    path: `broken/${folder}/crashtest.yaml`,
-    guarantees,
-  })),
-  ...correct.sort().map((file) => ({ path: `relays/${file}`, guarantees: [] as string[] })),
-].filter(({ path }) => command.args.length === 0 || command.args.some((word) => path.includes(word)));
+const cases = (configs === undefined ? fixtureCases() : outsideCases(configs))
+  .filter(({ expected }) => !seeds || expected === "pass")
+  .filter(({ label }) => command.args.length === 0 || command.args.some((word) => label.includes(word)));
+const seedsToTry = seeds ? Array.from({ length: seeds }, (_, index) => DEFAULT_SEED + 1 + index) : [DEFAULT_SEED];
+const queue = cases.flatMap((one) => seedsToTry.map((seed) => ({ one, seed })));
 
-if (busy) keepCoresBusy();
+const buildDigest = (): string => contentDigest([packagePath("dist")]);
+const build = buildDigest();
 
-async function check(
-  stack: Stack,
-  path: string,
-  seed: number,
-  options: CheckOptions,
-): Promise<Results & { out: string; firstFindingMs?: number }> {
-  const out = join(
-    "reports",
-    "score",
-    `${path.replace(/(\/crashtest)?\.yaml$/, "").replaceAll("/", "-")}${seeds ? `-${seed}` : ""}`,
-  );
-  const subject = await loadConfig(packagePath("fixtures", path));
-  await stack.start([subject.config]);
-  const [logbook, began] = [new Logbook("check", seed, out), performance.now()];
+/** All that a check's outcome depends on. A fixture may take its schema from another's folder. */
+function stampOf({ file }: Case, task: Task): string {
+  const schemas = task.configs.flatMap(({ setup }) => setup.sql.map((name) => resolve(dirname(file), name)));
+  return JSON.stringify({ build, config: contentDigest([dirname(file), ...schemas]), bail, busy, times });
+}
+
+async function check(stack: Stack, one: Case, task: Task, out: string): Promise<Outcome> {
+  await stack.start(task.configs);
+  const began = performance.now();
   let firstFindingMs: number | undefined;
   const note = (line: string): void => {
     if (line.startsWith("Provisional")) firstFindingMs ??= performance.now() - began;
   };
   const listener: Listener = { note, status: () => {}, finished: () => {} };
-  await (await prepareCheck(subject, options))(stack, logbook, listener);
-  const results = logbook.results(stack);
-  await writeOutput(out, results, logbook.replays);
-  return { ...results, out, firstFindingMs };
+  await task.work(stack, listener);
+  // The logbook's clock also ran while the services started.
+  const results = { ...task.logbook.results(stack), durationMs: Math.round(performance.now() - began) };
+  await writeOutput(out, results, task.logbook.replays);
+  const wanted = expectedFindings(one, results);
+  const finding = wanted.find(({ kind }) => one.label.includes(`-${kind}/`)) ?? wanted[0];
+  const replayed = times && finding ? await replayRate(stack, out, finding, times) : undefined;
+  return { results, firstFindingMs, replayed };
 }
 
-function describe({ findings, runs, verdict, reason, coverage, durationMs }: Results): string {
-  const found = findings.map(({ id, run, replays }) => {
-    const { events = [], faults = [], drain } = runs.find(({ scenario }) => scenario === run)?.history ?? {};
-    const size = `${events.length - Number(drain?.nudge !== undefined)} events, ${faults.filter(({ action }) => action.do !== "hold").length} faults`;
-    return `\n      ${id}: ${size}, replayed ${replays.reproduced} of ${replays.tried}`;
-  });
-  const unsure = runs.filter((run) => run.verdict === "inconclusive").length;
-  return `${verdict}${reason ? ` (${reason})` : ""}, ${coverage?.tried}/${coverage?.points} points, ${runs.length} runs (${unsure} inconclusive), ${Math.round(durationMs / 1000)} s${found.join("")}`;
+const scored: { one: Case; right: boolean | undefined }[] = [];
+
+function report(one: Case, seed: number, outcome: Outcome | UsageError, saved = false): void {
+  const refused = outcome instanceof UsageError;
+  const right = isRight(one, refused ? undefined : outcome.results);
+  scored.push({ one, right });
+  const mark = right === undefined ? "seen " : right ? "ok   " : "WRONG";
+  const text = refused ? `config error: ${outcome.message.replaceAll("\n", INDENT)}` : describe(outcome);
+  console.log(`${mark} ${one.label}${seeds ? ` seed ${seed}` : ""}${saved ? " (saved)" : ""}: ${text}`);
 }
 
-/** Replays the finding of the fixture's own kind, with the full deadlines and many runs side by side. */
-async function replayRate(stack: Stack, path: string, out: string, findings: Finding[]): Promise<string> {
-  const finding = findings.find(({ kind }) => path.includes(`-${kind}/`)) ?? findings[0];
-  if (!times || !finding) return "";
-  const { job } = await loadReplay(join(out, finding.replay));
-  if (job.plan.mode === "free") return `\n      ${finding.id} is in free mode`;
-  const runs = await Promise.all(Array.from({ length: times }, () => attempt(stack, job)));
-  const back = runs.filter(({ violations }) => violations.some(({ guarantee }) => guarantee === finding.guarantee));
-  return `\n      ${finding.id} came back in ${back.length} of ${times}`;
-}
-
-const tally = { caught: 0, broken: 0, cleared: 0, correct: 0 };
-const seedsToTry = seeds ? Array.from({ length: seeds }, (_, index) => DEFAULT_SEED + 1 + index) : [DEFAULT_SEED];
-const queue = fixtures.flatMap((fixture) => seedsToTry.map((seed) => ({ ...fixture, seed })));
-
+/** Takes checks from the queue. They share one set of services, started by the first that has to run. */
 async function work(): Promise<void> {
-  const stack = new Stack(await chooseProvider({ progress: console.log }), WORKERS);
+  let stack: Stack | undefined;
+  const score = async (one: Case, seed: number): Promise<void> => {
+    const out = join("reports", "score", `${one.slug}${seeds ? `-${seed}` : ""}`);
+    const task = await checkTask(one.file, { out, seed, ...(seeds ? { only: ["search"] } : { bail }) });
+    const stamp = stampOf(one, task);
+    const saved = resume ? await savedOutcome(out, stamp) : undefined;
+    if (saved) return report(one, seed, saved, true);
+    await forgetOutcome(out);
+    stack ??= new Stack(await chooseProvider({ progress: console.log }), task.workers);
+    const outcome = await check(stack, one, task, out);
+    // A service that died is no result of the check, and a rebuild meanwhile changed the relay under it.
+    stack.signal.throwIfAborted();
+    if (buildDigest() === build) await saveOutcome(out, stamp, outcome);
+    report(one, seed, outcome);
+  };
   try {
     for (let next = queue.shift(); next; next = queue.shift()) {
-      const { path, guarantees, seed } = next;
-      const results = await check(stack, path, seed, seeds ? { only: ["search"] } : { bail });
-      const isBroken = guarantees.length > 0;
-      const wanted = results.findings.filter(({ guarantee }) => guarantees.includes(guarantee));
-      const right = isBroken ? wanted.length > 0 : results.verdict === "pass";
-      const rate = await replayRate(stack, path, results.out, wanted);
-      tally[isBroken ? "broken" : "correct"] += 1;
-      tally[isBroken ? "caught" : "cleared"] += Number(right);
-      const first =
-        results.firstFindingMs === undefined
-          ? ""
-          : `first finding after ${Math.round(results.firstFindingMs / 1000)} s, `;
-      console.log(
-        `${right ? "ok   " : "WRONG"} ${path}${seeds ? ` seed ${seed}` : ""}: ${first}${describe(results)}${rate}`,
-      );
+      const { one, seed } = next;
+      await score(one, seed).catch((error) => {
+        if (!(error instanceof UsageError)) throw error;
+        report(one, seed, error);
+      });
     }
   } finally {
-    await stack.close();
+    await stack?.close();
   }
 }
 
+if (cases.length === 0) command.error("No config matches.");
+if (busy) keepCoresBusy();
 await Promise.all(Array.from({ length: jobs }, work));
+
+function share(isMeant: (expected: Case["expected"]) => boolean): string {
+  const meant = scored.filter(({ one }) => isMeant(one.expected));
+  return `${meant.filter(({ right }) => right).length} of ${meant.length}`;
+}
+
+const unjudged = scored.filter(({ right }) => right === undefined).length;
 console.log(
-  `Caught ${tally.caught} of ${tally.broken} broken relays. Cleared ${tally.cleared} of ${tally.correct} checks of correct ones.`,
+  configs === undefined ? `Caught ${share(Array.isArray)} broken relays.` : `Checked ${unjudged} with no expectation.`,
+  `Cleared ${share((expected) => expected === "pass")} checks of correct ones.`,
 );
-process.exit(fixtures.length > 0 && tally.caught === tally.broken && tally.cleared === tally.correct ? 0 : 1);
+process.exit(scored.some(({ right }) => right === false) ? 1 : 0);
