@@ -1,10 +1,15 @@
 import { Queue } from "../gate/queue.js";
 import type { Moment, Output } from "../model/history.js";
 import { LIMITS } from "../model/limits.js";
+import { shorten } from "../model/wording.js";
 
 const HALF = LIMITS.outputBytes / 2;
+const LONGEST_LINE = HALF / 2;
 
-/** The beginning and the end of one actor's output, in whole lines, so that a secret is never cut in two. */
+/**
+ * The beginning and the end of one actor's output. It is cut between lines, or with "…" at the end of a very long one,
+ * because a secret that is cut anywhere else would not be recognised.
+ */
 export class OutputLog {
   private readonly head: Output[] = [];
   private readonly tail = new Queue<Output>();
@@ -14,10 +19,9 @@ export class OutputLog {
   constructor(private readonly actor: string) {}
 
   add(at: Moment, chunk: string): void {
-    const text = this.unfinished + chunk;
-    const end = text.length > HALF ? text.lastIndexOf("\n") + 1 || text.length : text.lastIndexOf("\n") + 1;
-    this.unfinished = text.slice(end);
-    if (end > 0) this.keep(at, text.slice(0, end));
+    const lines = (this.unfinished + chunk).split("\n").map((line) => shorten(line, LONGEST_LINE));
+    this.unfinished = lines.pop() ?? "";
+    if (lines.length > 0) this.keep(at, `${lines.join("\n")}\n`);
   }
 
   finish(at: Moment): Output[] {
@@ -37,7 +41,7 @@ export class OutputLog {
     size.head += head.length;
     const rest = whole.slice(head.length);
     if (!rest) return;
-    const text = rest.length > HALF ? rest.slice(rest.indexOf("\n", rest.length - HALF) + 1).slice(-HALF) : rest;
+    const text = rest.length > HALF ? rest.slice(rest.indexOf("\n", rest.length - HALF) + 1) : rest;
     size.lost += rest.length - text.length;
     this.tail.push({ at, actor: this.actor, text });
     for (size.tail += text.length; size.tail > HALF; ) {

@@ -1,11 +1,11 @@
 import type { Found } from "../adapters/broker.js";
-import { excerpt, type Recogniser } from "../gate/wire.js";
+import type { Recogniser } from "../gate/wire.js";
 import { brokerOf, type RawMessage, type SinkConfig, sinkName } from "../model/config.js";
 import { messageOf } from "../model/errors.js";
 import { EventFinder, holdsAnyEvent } from "../model/event-ids.js";
 import type { EventRef, History, Sink } from "../model/history.js";
+import { outlineOf } from "../model/outline.js";
 import { alteration, isObject, parseJson } from "../model/payload.js";
-import { shorten } from "../model/wording.js";
 
 function partsOf({ key, headers, body }: RawMessage, extra = ""): Buffer[] {
   return [body, ...(key ? [key] : []), Buffer.from(`${Object.values(headers).join("\n")}\n${extra}`)];
@@ -67,8 +67,7 @@ export class Sinks implements Recogniser {
     if (events.length === 0) {
       // A shared topic also holds the events of other runs.
       if (holdsAnyEvent(...parts)) return;
-      const sample = `key ${message.key && excerpt(message.key)}, headers ${JSON.stringify(message.headers)}, body ${excerpt(message.body)}`;
-      record.unrecognised ??= { count: 0, sample: shorten(sample, 1000) };
+      record.unrecognised ??= { count: 0, sample: outlineOf(message) };
       record.unrecognised.count += 1;
       return;
     }

@@ -1,92 +1,66 @@
-import type { Config } from "./config.js";
-import type { History } from "./history.js";
+import type { History, Step } from "./history.js";
+import type { Redact } from "./redactor.js";
 
-const SECRET_NAME = /pass|pwd|secret|token|credential|(api|private|access|signing)_?key/i;
-const HIDDEN = "***";
-const SHORTEST = 4;
+export { secretsOf } from "./config-literals.js";
+export { type Redact, redactor } from "./redactor.js";
 
-/** Literal values that a config gives under a name that suggests a secret: in env, a header, a flag or a file. */
-export function secretsOf(part: Config | unknown, name = ""): string[] {
-  if (Array.isArray(part)) {
-    return part.flatMap((inner, index) => secretsOf(inner, /^--?[\w-]+$/.test(part[index - 1]) ? part[index - 1] : ""));
-  }
-  if (typeof part === "object" && part !== null) {
-    return Object.entries(part).flatMap(([key, inner]) => secretsOf(inner, key));
-  }
-  if (typeof part !== "string") return [];
-  const assigned = [...part.matchAll(/([\w.-]{1,80})[ \t]*[=:][ \t]*["']?([^\s"'&;]+)/g)];
-  const inUrls = [...part.matchAll(/:\/\/[^\s:/@]*:([^\s@/]+)@/g)].map((match) => match[1] ?? "");
-  return [
-    ...(SECRET_NAME.test(name) || /^authorization$/i.test(name) ? [part] : []),
-    ...assigned.flatMap(([, key = "", value = ""]) => (SECRET_NAME.test(key) ? [value] : [])),
-    ...inUrls,
-  ].filter((value) => value.length >= SHORTEST && !value.includes("${") && !/^(true|false|null|none)$/i.test(value));
-}
+/** The fields that hold only the harness's own words and ids, by their paths without indexes. All others are redacted. */
+const STRUCTURAL = new Set([
+  ...["mode", "order", "actors", "events", "faults", "effects", "series", "drain"],
+  ...["transactions.by", "transactions.outcome", "receipts.actor", "receipts.via"],
+  ...["steps.actor", "steps.service", "steps.operation", "steps.sinks", "steps.acks", "steps.outcome", "steps.ends"],
+  ...["incidents.actor", "incidents.what", "incidents.service", "output.actor"],
+  ...["sinks.name", "sinks.broker", "observations.name"],
+]);
 
-/** Makes a function that hides `secrets`, and any password in a URL or in SQL, also where "…" has cut one short. */
-export function redactor(secrets: string[]): (text: string) => string {
-  const spellings = secrets.flatMap((secret) => [
-    secret,
-    encodeURIComponent(Buffer.from(secret).toString()),
-    JSON.stringify(secret).slice(1, -1),
-  ]);
-  const longestFirst = [...new Set(spellings)].sort((a, b) => b.length - a.length);
-  const hideStart = (part: string): string => {
-    // A cut in the middle of a character leaves a replacement for it.
-    const kept = part.replace(/\uFFFD$/, "");
-    const length = Math.max(0, ...longestFirst.map((secret) => overlap(kept, secret)));
-    return length > 0 ? kept.slice(0, -length) + HIDDEN : part;
+/** The fields that are only read by people. Any other may be compared, so its values stay as distinct as they were. */
+const PROSE = new Set(["output.text", "steps.detail", "steps.reply", "sinks.sends.altered", "doubts", "spoiled"]);
+
+const NOT_OURS = "A message with no event of this run. Its content is not recorded.";
+
+/**
+ * Redacts every text in a history, but for the structural fields. It replaces the history's own fields and changes
+ * nothing inside them, so a shallow copy that was made before keeps the original.
+ */
+export function redactHistory(history: History, redact: Redact): void {
+  const rewritten = new Map<string, string>();
+  const uses = new Map<string, number>();
+  const distinct = (text: string): string => {
+    const known = rewritten.get(text);
+    if (known !== undefined) return known;
+    const hidden = redact(text);
+    if (hidden === text) return text;
+    const count = (uses.get(hidden) ?? 0) + 1;
+    uses.set(hidden, count);
+    const unique = count === 1 ? hidden : `${hidden} #${count}`;
+    rewritten.set(text, unique);
+    return unique;
   };
-  return (text) =>
-    longestFirst
-      .reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text)
-      .split("…")
-      .map((part, index, parts) => (index < parts.length - 1 ? hideStart(part) : part))
-      .join("…")
-      .replace(/(:\/\/[^\s:/@]{0,100}:)[^\s@/]{1,200}(?=[@…])/g, `$1${HIDDEN}`)
-      .replace(/\b(password\s+')[^']*(?:''[^']*)*(?='(?!')|…)/gi, `$1${HIDDEN}`);
-}
 
-/** How much of the start of `secret` stands at the end of `text`. */
-function overlap(text: string, secret: string): number {
-  let length = Math.min(text.length, secret.length);
-  while (length > 0 && !text.endsWith(secret.slice(0, length))) length--;
-  return length;
-}
-
-/** Rewrites, in place, every text in a history that a process or a service had a hand in. */
-export function redactHistory(history: History, redact: (text: string) => string): void {
-  const known = new Map<string, string>();
-  const repeated = (text: string): string => known.get(text) ?? known.set(text, redact(text)).get(text) ?? text;
-  const ids = new Map<string, string>();
-  // Message ids are compared, so two that differ only in what is hidden must still differ.
-  const distinct = (id: string): string => {
-    const hidden = redact(id);
-    if (hidden !== id && !ids.has(id)) ids.set(id, `${hidden} #${ids.size + 1}`);
-    return ids.get(id) ?? id;
-  };
-  for (const step of history.steps) {
+  const ownText = ({ operation, statement, detail, events }: Step, key: string): string | undefined => {
+    if (operation === "publish") return key === "detail" && events.length === 0 ? NOT_OURS : undefined;
     // A query's statement has lost its values already, and points are named by it.
-    if (step.operation !== "query") step.statement = repeated(step.statement);
-    step.detail = redact(step.detail);
-    step.reply &&= repeated(step.reply);
-  }
-  for (const entry of history.output) entry.text = redact(entry.text);
-  for (const transaction of history.transactions) transaction.error &&= redact(transaction.error);
-  for (const { sends, unrecognised } of history.sinks) {
-    if (unrecognised) unrecognised.sample = redact(unrecognised.sample);
-    for (const send of sends) {
-      send.altered &&= redact(send.altered);
-      send.messageId &&= distinct(send.messageId);
+    if (operation !== "query") return undefined;
+    return key === "statement" ? statement : key === "detail" ? redact(detail, statement) : undefined;
+  };
+
+  const walk = (value: unknown, path: string): unknown => {
+    if (typeof value === "string")
+      return STRUCTURAL.has(path) ? value : PROSE.has(path) ? redact(value) : distinct(value);
+    if (typeof value !== "object" || value === null || STRUCTURAL.has(path)) return value;
+    if (Array.isArray(value)) return value.map((item) => walk(item, path));
+    if (value instanceof Date) return value.toJSON();
+    if (Buffer.isBuffer(value)) {
+      const hidden = distinct(value.toString());
+      return hidden === value.toString() ? value.toJSON() : hidden;
     }
-  }
-  for (const incident of history.incidents) incident.detail &&= redact(incident.detail);
-  for (const observation of history.observations) {
-    observation.error &&= redact(observation.error);
-    observation.rows = JSON.parse(JSON.stringify(observation.rows), (_, value) =>
-      typeof value === "string" ? redact(value) : value,
-    );
-  }
-  history.doubts = history.doubts.map(redact);
-  history.spoiled &&= redact(history.spoiled);
+    const copy: Record<string, unknown> = { ...value };
+    for (const [key, inner] of Object.entries(copy)) {
+      if (typeof inner !== "string" && typeof inner !== "object") continue;
+      const own = path === "steps" ? ownText(value as Step, key) : undefined;
+      copy[key] = own ?? walk(inner, path ? `${path}.${key}` : key);
+    }
+    return copy;
+  };
+  Object.assign(history, walk(history, ""));
 }

@@ -3,15 +3,18 @@ import { shorten } from "../model/wording.js";
 
 const KEPT = 8192;
 
-/** Keeps the end of a stream of text, in bounded memory. It begins with a whole word, so that no secret is cut in two. */
+/** Keeps the end of a stream of text, in bounded memory. It begins with a whole line, so that no secret is cut in two. */
 export function outputTail(): { add(text: string): void; text(): string } {
   let kept = "";
+  let unfinished = "";
   return {
     add(text) {
-      kept += text;
-      if (kept.length > 2 * KEPT) kept = kept.slice(-KEPT - 1);
+      const lines = (unfinished + text).split("\n").map((line) => shorten(line, KEPT / 2));
+      unfinished = lines.pop() ?? "";
+      if (lines.length > 0) kept += `${lines.join("\n")}\n`;
+      if (kept.length > KEPT) kept = kept.slice(kept.indexOf("\n", kept.length - KEPT) + 1);
     },
-    text: () => (kept.length > KEPT ? kept.slice(-KEPT).replace(/^\S{0,500}(?=\s)/, "") : kept),
+    text: () => kept + unfinished,
   };
 }
 

@@ -136,7 +136,7 @@ describe("a relay's process", () => {
     const output = history.output.map(({ text }) => text).join("");
     expect(doubts).toEqual([]);
     expect(output).toMatch(/^DB=postgresql:\/\/\w+:\*\*\*@/m);
-    expect(output).toContain("API_TOKEN=***");
+    expect(output).toContain("API_TOKEN=[relay.env.API_TOKEN]");
     expect(JSON.stringify(history)).not.toMatch(/production|hunter2/);
   });
 
@@ -200,7 +200,7 @@ describe.concurrent("the baseline says why a config does not work", () => {
         },
       },
       {},
-      /carry no event id.*"n": 1/s,
+      /carry no event id.*a JSON object with the fields n, eventId/s,
     ],
   ])("%s", async ([, changes, relay, message]) => {
     await expect(baseline(stack, await polling(changes, relay), 1)).rejects.toThrow(message);

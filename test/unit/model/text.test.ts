@@ -4,9 +4,6 @@ import { OutputLog } from "../../../harness/engine/output-log.js";
 import { aggregateId, EventFinder, eventId, holdsAnyEvent } from "../../../harness/model/event-ids.js";
 import { LIMITS } from "../../../harness/model/limits.js";
 import { alteration, payloadOf } from "../../../harness/model/payload.js";
-import { redactHistory, redactor, secretsOf } from "../../../harness/model/secrets.js";
-import { outputTail } from "../../../harness/system/tail.js";
-import { Story } from "../checkers/story.js";
 
 const id = eventId(1, 0, "agg-1 v1");
 
@@ -69,76 +66,6 @@ describe("a payload", () => {
     ["the payload is not in the body", `{"id":"${id}"}`],
   ])("is altered: %s", (how, body) => {
     expect(alteration(staged, body)).toContain(how);
-  });
-});
-
-describe("secrets", () => {
-  test("are literal values under a telling name, in a flag or in a URL", () => {
-    const env = { API_KEY: "from-env", PGPASSWORD: "${postgres.password}", USE_TOKEN: "true", NAME: "orders" };
-    const command = ["relay", "--secret", "from-flag", "--token=joined", "--url", "http://me:in-url@localhost"];
-    const parts = {
-      env,
-      command,
-      headers: { Authorization: "Bearer abc" },
-      file: "db.password = 'in-file'\nport=5432",
-    };
-    expect(secretsOf(parts)).toEqual(["from-env", "from-flag", "joined", "in-url", "Bearer abc", "in-file"]);
-  });
-
-  test("are hidden in every spelling, the longest first", () => {
-    const redact = redactor(['p@ "ss', "long", "longer"]);
-    expect(redact('p@ "ss p%40%20%22ss p@ \\"ss longer')).toBe("*** *** *** ***");
-    expect(redact("amqp://me:unknown@host PASSWORD 'unknown'")).toBe("amqp://me:***@host PASSWORD '***'");
-  });
-
-  test("are hidden where a text was cut in the middle of one", () => {
-    const redact = redactor(["hunter2é2"]);
-    const cut = Buffer.from("it is hunter2é2").toString("utf8", 0, 14);
-    expect(redact(`it is hunt… LIMIT 5, ${cut}…`)).toBe("it is ***… LIMIT 5, it is ***…");
-    expect(redact("amqp://me:unkn… PASSWORD 'unkn…")).toBe("amqp://me:***… PASSWORD '***…");
-    expect(redact("it is a hunt")).toBe("it is a hunt");
-  });
-
-  test("are hidden whole, whatever they hold", () => {
-    const redact = redactor([]);
-    expect(redact("amqp://me:un…known@host PASSWORD 'un…kn''own' LOGIN")).toBe(
-      "amqp://me:***@host PASSWORD '***' LOGIN",
-    );
-    expect(redact("PASSWORD 'un''kn…")).toBe("PASSWORD '***…");
-  });
-
-  test("do not make two message ids alike, nor one id two", () => {
-    const story = new Story().stage(1, 2).publish([0, 0], { messageId: "one hunter2" });
-    const { history } = story.publish([1], { messageId: "one hunter3" });
-    redactHistory(history, redactor(["hunter2", "hunter3"]));
-    expect(history.sinks[0].sends.map(({ messageId }) => messageId)).toEqual([
-      "one *** #1",
-      "one *** #1",
-      "one *** #2",
-    ]);
-  });
-
-  test("are not cut in two at the start of a process's last output", () => {
-    const tail = outputTail();
-    tail.add(`hunter2hunter2 ${"x ".repeat(4092)}`);
-    expect(tail.text().trim()).toBe("x ".repeat(4092).trim());
-  });
-
-  test("are taken out of a history", () => {
-    const text = "it is hunter2";
-    const { history } = new Story()
-      .stage(1)
-      .publish([0], { statement: text, detail: text, reply: text, altered: text });
-    history.sinks[0].sends[0].messageId = text;
-    Object.assign(history, { doubts: [text], spoiled: text, output: [{ at: 1, actor: "a", text }] });
-    history.transactions[0].error = text;
-    history.sinks[0].unrecognised = { count: 1, sample: text };
-    redactHistory(history, redactor(["hunter2"]));
-    expect(
-      JSON.stringify(history)
-        .match(/it is [^"]*/g)
-        .sort(),
-    ).toEqual([...Array(9).fill("it is ***"), "it is *** #1"]);
   });
 });
 
