@@ -33,11 +33,16 @@ function agrees(row: Record<string, string | undefined>): boolean {
   const out = join(OUT, config.replace(/\.\w+$/, "").replace("/", "-"));
   const status = statusOf("check", config, "--out", out, ...flags);
   if (status === 2 || status === null) return false;
-  const { verdict, findings, partial, guarantees }: Results = JSON.parse(
+  const { verdict, findings, partial, guarantees, coverage, durationMs }: Results = JSON.parse(
     readFileSync(join(out, "results.json"), "utf8"),
   );
   const stateOf = (name: Guarantee): string =>
     findings.some(({ guarantee }) => guarantee === name) ? "violated" : guarantees[name].why ? "-" : "held";
+  const points = `${coverage?.tried} of ${coverage?.points}`;
+  const cells = GUARANTEE_NAMES.filter((name) => name in row).map((name) => `${name} ${stateOf(name)}`);
+  console.log(
+    `Measured for ${row.check}: ${[verdict, ...cells, points, `${Math.round(durationMs / 1000)} s`].join(" | ")}`,
+  );
   // An empty cell states nothing.
   const stated = GUARANTEE_NAMES.filter((name) => row[name]);
   return !partial && verdict === row.verdict && stated.every((name) => stateOf(name) === row[name]);
