@@ -16,7 +16,16 @@ const STRUCTURAL = new Set([
 /** The fields that are only read by people. Any other may be compared, so its values stay as distinct as they were. */
 const PROSE = new Set(["output.text", "steps.detail", "steps.reply", "sinks.sends.altered", "doubts", "spoiled"]);
 
-const NOT_OURS = "A message with no event of this run. Its content is not recorded.";
+const NOT_OURS = "Not recorded, because a message in it has no event of this run.";
+
+/** A publish, or one message of it. */
+interface Carrier {
+  events: unknown[];
+  messages?: Carrier[] | undefined;
+}
+
+const holdsForeign = ({ events, messages = [] }: Carrier): boolean =>
+  events.length === 0 || messages.some(holdsForeign);
 
 /**
  * Redacts every text in a history, but for the structural fields. It replaces the history's own fields and changes
@@ -37,8 +46,9 @@ export function redactHistory(history: History, redact: Redact): void {
     return unique;
   };
 
-  const ownText = ({ operation, statement, detail, events }: Step, key: string): string | undefined => {
-    if (operation === "publish") return key === "detail" && events.length === 0 ? NOT_OURS : undefined;
+  const ownText = (step: Step, key: string): string | undefined => {
+    const { operation, statement, detail } = step;
+    if (operation === "publish") return key === "detail" && holdsForeign(step) ? NOT_OURS : undefined;
     // A query's statement has lost its values already, and points are named by it.
     if (operation !== "query") return undefined;
     return key === "statement" ? statement : key === "detail" ? redact(detail, statement) : undefined;
@@ -55,6 +65,7 @@ export function redactHistory(history: History, redact: Redact): void {
       return hidden === value.toString() ? value.toJSON() : hidden;
     }
     const copy: Record<string, unknown> = { ...value };
+    if (path === "steps.messages" && holdsForeign(value as Carrier)) copy.key = null;
     for (const [key, inner] of Object.entries(copy)) {
       if (typeof inner !== "string" && typeof inner !== "object") continue;
       const own = path === "steps" ? ownText(value as Step, key) : undefined;

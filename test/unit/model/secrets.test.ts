@@ -179,6 +179,18 @@ describe("a history", () => {
     expect([one === again, one === other, /route/.test(one + other)]).toEqual([true, false, false]);
   });
 
+  test("holds no key or body of a foreign message in a batch with ours", () => {
+    const messages = [
+      { events: [], key: "4111" },
+      { events: [0], key: "ours" },
+    ];
+    const { history } = new Story().stage(1).publish([0], { detail: "4111" });
+    Object.assign(history.steps.at(-1), { messages });
+    redactHistory(history, redactor([]));
+    expect(history.steps.at(-1).messages.map(({ key }) => key)).toEqual([null, "ours"]);
+    expect(history.steps.at(-1).detail).not.toContain("4111");
+  });
+
   test("holds nothing of a message with no event of the run", () => {
     const { history } = new Story().stage(1).publish([0], { detail: "ours" });
     history.steps.push({ ...history.steps.at(-1), events: [], detail: '{"card":"4111"}' });
