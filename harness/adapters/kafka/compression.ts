@@ -1,15 +1,17 @@
-// The libraries trust the lengths in their input, and loop for ever or take gigabytes on a wrong one. So each
-// format's lengths are walked first.
+import { createRequire } from "node:module";
 import { createContext, Script } from "node:vm";
 import { gunzipSync } from "node:zlib";
 import { Decompress } from "fzstd";
-import lz4 from "lz4js";
-import snappy from "snappyjs";
 import { Gatherer } from "../../gate/framer.js";
 import { WireError } from "../../gate/wire.js";
 import { messageOf } from "../../model/errors.js";
 import { LIMITS } from "../../model/limits.js";
 import { KafkaReader } from "./reader.js";
+
+// These are native modules, which few runs need, so they load at first use.
+const require = createRequire(import.meta.url);
+const lz4 = (): typeof import("lz4-napi") => require("lz4-napi");
+const snappy = (): typeof import("snappy") => require("snappy");
 
 const SNAPPY_STREAM = Buffer.from("\x82SNAPPY\0", "latin1");
 
@@ -23,27 +25,7 @@ function littleEndian(reader: KafkaReader, count: number): number {
   return reader.take(count).reduceRight((value, byte) => value * 256 + byte, 0);
 }
 
-function walkSnappy(reader: KafkaReader): void {
-  for (reader.unsignedVarint(); reader.left > 0; ) {
-    const tag = reader.uint8();
-    const [copyKind, literal] = [tag & 3, tag >> 2];
-    if (copyKind > 0) reader.skip(2 ** (copyKind - 1));
-    else reader.skip(1 + (literal < 60 ? literal : littleEndian(reader, literal - 59)));
-  }
-}
-
-function walkLz4(reader: KafkaReader): void {
-  reader.skip(4);
-  const flags = reader.uint8();
-  // The library misreads these, and returns wrong bytes with no error.
-  if (flags & 0x10) throw new Error("lz4 with block checksums is not supported");
-  const contentSize = flags & 0x08 ? 8 : 0;
-  reader.skip(2 + contentSize);
-  for (let size = littleEndian(reader, 4); size > 0; size = littleEndian(reader, 4)) {
-    reader.skip(size % 2 ** 31);
-  }
-}
-
+/** The library trusts a frame's lengths, and loops for ever or takes gigabytes on a wrong one. */
 function walkZstd(reader: KafkaReader): void {
   while (reader.left > 0) {
     if (littleEndian(reader, 4) !== 0xfd2fb528) throw new Error("it is not a zstd frame");
@@ -68,10 +50,7 @@ function unsnappy(bytes: Buffer): Buffer {
   const blocks = [];
   if (!bytes.subarray(0, 8).equals(SNAPPY_STREAM)) blocks.push(bytes);
   else for (const reader = new KafkaReader(bytes, 16); reader.left > 0; ) blocks.push(reader.take(reader.int32()));
-  for (const block of blocks) {
-    walkSnappy(new KafkaReader(block));
-    plain.add(Buffer.from(snappy.uncompress(block, LIMITS.messageBytes)));
-  }
+  for (const block of blocks) plain.add(snappy().uncompressSync(block, { asBuffer: true }) as Buffer);
   return plain.take();
 }
 
@@ -84,19 +63,11 @@ function unzstd(bytes: Buffer): Buffer {
   return plain.take();
 }
 
-function unlz4(bytes: Buffer): Buffer {
-  walkLz4(new KafkaReader(bytes));
-  // The package's types say that this returns nothing.
-  const bound = Number(lz4.decompressBound(bytes));
-  if (bound > LIMITS.messageBytes) throw new Error(`it may grow past ${LIMITS.messageBytes} bytes`);
-  return Buffer.from(lz4.decompress(bytes, bound));
-}
-
 const CODECS: ((bytes: Buffer) => Buffer)[] = [
   (bytes) => bytes,
   (bytes) => gunzipSync(bytes, { maxOutputLength: LIMITS.messageBytes }),
   unsnappy,
-  unlz4,
+  (bytes) => lz4().decompressFrameSync(bytes),
   unzstd,
 ];
 
@@ -104,7 +75,9 @@ export function decompress(codec: number, bytes: Buffer): Buffer {
   try {
     const unpack = CODECS[codec];
     if (!unpack) throw new Error(`codec ${codec} is unknown`);
-    return unpack(bytes);
+    const plain = unpack(bytes);
+    if (plain.length > LIMITS.messageBytes) throw new Error(`it grows past the limit of ${LIMITS.messageBytes} bytes`);
+    return plain;
   } catch (error) {
     throw new WireError(`a batch cannot be decompressed: ${messageOf(error)}`);
   }

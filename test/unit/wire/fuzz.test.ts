@@ -2,8 +2,7 @@
 import { createContext, Script } from "node:vm";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import lz4 from "lz4js";
-import snappy from "snappyjs";
+import * as snappy from "snappy";
 import { describe, expect, test } from "vitest";
 import { decompress } from "../../../harness/adapters/kafka/compression.js";
 import { METHOD, methodFrame } from "../../../harness/adapters/rabbitmq/frames.js";
@@ -150,8 +149,11 @@ describe("decompressing", () => {
   const plain = Buffer.from(
     Array.from({ length: 40 }, (_, n) => `{"event":${n * n},"text":"one more order"}`).join(""),
   );
-  const block = snappy.compress(plain);
+  const block = snappy.compressSync(plain);
   const streamHead = Buffer.from("\x82SNAPPY\0\0\0\0\x01\0\0\0\x01\0\0", "latin1");
+  /** From the `lz4` program. */
+  const lz4 =
+    "BCJNGHRAvQABAAD1FHsiZXZlbnQiOjAsInRleHQiOiJvbmUgbW9yZSBvcmRlciJ9IwAfMSMADx80IwAPHzkjAA8vMTYkAA8vMjUkAA8fM0gAEB80kAAQHzbXABAfOB4BEC8xMGYBER8ySgARHzSTABAvMTbcABAvMTklARAfMm4BES8yNUoAER84lAAQLzMy3gAQLzM2KAEQHzRyAREvNDRKABEfOJQAEC81Mt4AEC81NygBEB82cgERHzZKABEfN5QAER833gARHzgoAREfOXIBER85vAERLzEwBwIRLzEwUgIRLzExnQIRHzHoAhIvMTIzAxEvMTN+AxIfNMkDEh81FAQDUGRlciJ9RlWO0AAAAABvHOfH";
   /** From the `zstd` program, since Node 20 cannot make it. */
   const zstd =
     "KLUv/QRYZQUAgsYTFqClbdF/Ha7ZxVQV23Z7SzaRLWVVhQP3YrNtYmJUfaYxYxDN2eX/G8utaJ4ZquJvxM6jHssZWu9CoQWgMxadwNjiFFFpsKkGQlQqVrBFCCggQGNmNA8XJBTMea7Ae3CbItG6PiwoyLbKyFYBskG2pJDEkhgSI3GSQTbIhmyObOuSgjM6Qxy8GRLHIZnTIJsn22ZIMQ2JHczBHWwOPszBkA52mCPn7kxRn7B4cHk=";
@@ -160,7 +162,7 @@ describe("decompressing", () => {
     ["gzip", 1, gzipSync(plain)],
     ["a snappy block", 2, block],
     ["a snappy stream", 2, Buffer.concat([streamHead, Buffer.of(block.length >> 8, block.length), block])],
-    ["lz4", 3, Buffer.from(lz4.compress(plain))],
+    ["lz4 with block checksums", 3, Buffer.from(lz4, "base64")],
     ["zstd", 4, Buffer.from(zstd, "base64")],
   ])("%s", (_, codec, packed) => {
     test("gives the bytes back", () => {
@@ -181,7 +183,6 @@ describe("decompressing", () => {
     ["a snappy literal of negative length", 2, "05 fc faffffff 00"],
     ["a snappy block that claims 4 GB", 2, "ffffffff0f 00 00"],
     ["an lz4 block longer than its frame", 3, "04224d18 4040c0 ffffff7f 00"],
-    ["lz4 with block checksums", 3, "04224d18 5040c0 01000080 41 00000000 00000000"],
     ["a zstd window of 1 GB", 4, "28b52ffd 00 a0 0b0000 41"],
     ["zstd that grows past the limit", 4, `28b52ffd 00 38 ${"020010 41".repeat(520)} 030010 41`],
     ["a zstd block of endless sequences", 4, "28b52ffd 00 58 4d0000 00 ffffff 54 23 02 34 01"],
