@@ -2,6 +2,8 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { NetworkProxy } from "../adapters/toxiproxy/proxy.js";
 import { Gate } from "../gate/gate.js";
 import type { Passage } from "../gate/link.js";
+import { type Dial, dialDirectly } from "../launch/dial.js";
+import type { Enclosure } from "../launch/enclosure.js";
 import { launch } from "../launch/launch.js";
 import { Readiness } from "../launch/readiness.js";
 import type { ProcessConfig, Service } from "../model/config.js";
@@ -44,6 +46,8 @@ export class Actor {
   startedMs = 0;
   readyMs: number | undefined;
   readiness: Readiness | undefined;
+  /** Where its processes are confined, if they are. */
+  enclosure: Enclosure | undefined;
   private main: ProcessTree | undefined;
   private readonly trees = new Set<ProcessTree>();
   private everReady = false;
@@ -68,6 +72,10 @@ export class Actor {
     if (this.recentExits >= CRASH_LOOP) return 0;
     const late = performance.now() - this.startedMs > this.casting.spec.ready.timeoutMs;
     return this.ready || !this.running || this.frozen || late ? (this.readyMs ?? 0) : undefined;
+  }
+
+  get dial(): Dial {
+    return this.enclosure?.dial ?? dialDirectly;
   }
 
   get title(): string {
@@ -105,6 +113,7 @@ export class Actor {
       folder: subject.folder,
       values: { ...this.values, ...values },
       env: { ...(this.role === "consumer" ? {} : plan.env), ...this.env },
+      enclosure: this.enclosure,
       stdin: options.stdin,
       onOutput: (text) => {
         recorder.output(this.name, text);
@@ -156,6 +165,7 @@ export class Actor {
       statement: this.role === "relay" ? plan.timing.readyStatement : undefined,
       port: serves ? Number(this.values["instance.port"]) : undefined,
       passive: this.role === "application",
+      dial: this.dial,
       querySucceeds: async (sql) => (await database.rows(sql)).length > 0,
     });
     [this.readiness, this.startedMs] = [readiness, performance.now()];

@@ -1,5 +1,6 @@
-import { request } from "node:http";
+import { finished } from "node:stream";
 import { excerpt } from "../gate/wire.js";
+import { httpRequest } from "../launch/dial.js";
 import type { Config } from "../model/config.js";
 import { messageOf } from "../model/errors.js";
 import { fill, fillAll, readsStdin, type Values } from "../model/placeholders.js";
@@ -12,22 +13,24 @@ export type Ask = (actor: Actor, events: Values[]) => Promise<string | undefined
 type Http = NonNullable<Config["stage"]["http"]>;
 
 function overHttp({ url, method, headers, body }: Http): Ask {
-  return (actor, [event = {}]) =>
-    new Promise((resolve) => {
-      const values = { ...actor.values, ...event };
-      const inUrl = Object.entries(event).map(([name, value]) => [name, encodeURIComponent(value)]);
-      const target = fill(url, { ...actor.values, ...Object.fromEntries(inUrl) });
-      // A kept connection may belong to a process that has since been killed.
-      const outgoing = request(target, { method, headers: fillAll(headers, values), agent: false }, (response) => {
-        const status = response.statusCode ?? 0;
-        let start: Buffer | undefined;
-        response.on("data", (chunk) => {
-          start ??= chunk;
-        });
-        response.on("close", () => resolve(status < 300 ? undefined : `HTTP ${status} ${start ? excerpt(start) : ""}`));
-      });
-      outgoing.on("error", (error) => resolve(messageOf(error))).end(body && fill(body, values));
-    });
+  return (actor, [event = {}]) => {
+    const values = { ...actor.values, ...event };
+    const inUrl = Object.entries(event).map(([name, value]) => [name, encodeURIComponent(value)]);
+    const target = fill(url, { ...actor.values, ...Object.fromEntries(inUrl) });
+    const options = { method, headers: fillAll(headers, values) };
+    return httpRequest(actor.dial, target, options, body && fill(body, values)).then(
+      (response) =>
+        new Promise((resolve) => {
+          const status = response.statusCode ?? 0;
+          let start: Buffer | undefined;
+          response.on("data", (chunk) => {
+            start ??= chunk;
+          });
+          finished(response, () => resolve(status < 300 ? undefined : `HTTP ${status} ${start ? excerpt(start) : ""}`));
+        }),
+      messageOf,
+    );
+  };
 }
 
 const oncePerEvent: Ask = async (actor, [event]) => {

@@ -2,6 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { PostgresWire } from "../adapters/postgres/wire.js";
 import { NetworkProxy } from "../adapters/toxiproxy/proxy.js";
+import { Contact } from "../launch/contact.js";
 import type { Config, Service } from "../model/config.js";
 import { UsageError } from "../model/errors.js";
 import { LIMITS } from "../model/limits.js";
@@ -32,8 +33,17 @@ function castingOf({ relay, stage, consumers }: Config, name: string): Casting {
 /** Makes a run's actors, each behind a gate and proxies of its own, and waits for them. */
 export class Cast {
   private scratch: Promise<Scratch> | undefined;
+  private readonly contact: Contact;
 
-  constructor(private readonly setting: Setting) {}
+  constructor(private readonly setting: Setting) {
+    const { stack, subject, recorder, traffic, defer } = setting;
+    this.contact = new Contact(stack, subject, recorder.history);
+    defer(() => this.contact.end());
+    defer(() => {
+      const error = traffic.hold.error(0);
+      if (error) throw error;
+    });
+  }
 
   get all(): Actor[] {
     return [...this.setting.traffic.actors.values()];
@@ -125,6 +135,7 @@ export class Cast {
         const { address } = await proxy(name, host.server.upstream);
         if (broker) Object.assign(values, broker.values(await gate.listen(name, address, broker.wires)));
       }
+      actor.enclosure = await this.contact.enclose(casting, values, (line) => recorder.output(actor.name, line));
     } finally {
       defer(() => actor.kill().finally(() => gate.close()));
     }

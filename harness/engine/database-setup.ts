@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Database } from "../adapters/postgres/database.js";
 import { runScript } from "../adapters/postgres/script.js";
-import { launch } from "../launch/launch.js";
+import { migrate } from "../launch/migration.js";
 import type { Subject } from "../model/config.js";
 import { UsageError } from "../model/errors.js";
 import type { Values } from "../model/placeholders.js";
@@ -34,7 +34,8 @@ export async function build(stack: Stack, { config, folder }: Subject): Promise<
 }
 
 /** Runs a config's `setup` on a new database. `brokers` are the placeholders for direct connections to the brokers. */
-export async function setUp({ config, folder }: Subject, database: Database, brokers: Values): Promise<void> {
+export async function setUp(subject: Subject, database: Database, brokers: Values): Promise<void> {
+  const { config, folder } = subject;
   for (const file of config.setup.sql) {
     const client = await database.connect();
     try {
@@ -46,5 +47,5 @@ export async function setUp({ config, folder }: Subject, database: Database, bro
   }
   if (!config.setup.command) return;
   const values = { ...brokers, ...database.values(database.server.address), "config.dir": folder };
-  await complete("setup.command", await launch({ spec: config.setup, folder, values }));
+  await migrate(subject, values, (tree) => complete("setup.command", tree));
 }

@@ -1,5 +1,6 @@
 import type { Controller, Link, Passage } from "../gate/link.js";
 import type { Piece, Reply, WireError } from "../gate/wire.js";
+import { PublishHold } from "../launch/publish-hold.js";
 import type { Service } from "../model/config.js";
 import { SubjectError } from "../model/errors.js";
 import type { Step } from "../model/history.js";
@@ -20,6 +21,7 @@ export class Traffic implements Controller {
   readonly actors = new Map<string, Actor>();
   /** Steps that stay held whatever the rule. */
   readonly pinned = new Set<Passage>();
+  readonly hold = new PublishHold(this.pinned);
   /** Each may claim a request that is about to pass, by pinning or cutting it. */
   readonly traps = new Set<Rule>();
   readonly refusing = new Set<Service>();
@@ -29,7 +31,7 @@ export class Traffic implements Controller {
   private failure: unknown;
   private ended = false;
   private sleepers: (() => void)[] = [];
-  private readonly ticker = setInterval(() => this.wake(), TICK_MS);
+  private readonly ticker = setInterval(() => this.tick(), TICK_MS);
 
   constructor(
     private readonly recorder: Recorder,
@@ -104,6 +106,7 @@ export class Traffic implements Controller {
     const { recorder } = this;
     const step = recorder.moved(passage, from, reply);
     if (from === undefined) this.steps.set(passage, step);
+    if (from === undefined && this.actors.get(step.actor)?.role === "relay") this.hold.offered(passage);
     if (passage.state === "done" && step.operation === "query" && step.outcome === "ok") {
       this.actors.get(step.actor)?.readiness?.note(step.statement);
     }
@@ -130,6 +133,7 @@ export class Traffic implements Controller {
     if (this.ended) return;
     this.recorder.connected(link);
     this.actors.get(link.actor)?.readiness?.noteConnection();
+    if (this.actors.get(link.actor)?.role === "relay") this.hold.connected(link);
   }
 
   closed(link: Link, side: "client" | "server"): void {
@@ -144,6 +148,12 @@ export class Traffic implements Controller {
     const who = actorTitle(this.recorder.history, actor);
     const problem = `the gate could not read ${who}'s connection to ${SERVICE_NAMES[service]}: ${error.message}`;
     this.fail(new SubjectError(`${problem}. If the client uses TLS, turn that off.`));
+  }
+
+  private tick(): void {
+    const error = this.hold.error();
+    if (error && [...this.actors.values()].every(({ ready }) => ready)) this.fail(error);
+    this.wake();
   }
 
   private refusalOf({ link, request }: Passage): Passage["refuse"] {

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import type { ProcessConfig } from "../model/config.js";
 import { fill, fillAll, type Values } from "../model/placeholders.js";
 import { type ProcessTree, spawnTree } from "../system/process.js";
+import type { Enclosure } from "./enclosure.js";
 
 /** All that a process inherits. Anything else, such as a developer's DATABASE_URL, could lead it to a real database. */
 const INHERITED = ["PATH", "HOME", "LANG", "TMPDIR", "JAVA_HOME"];
@@ -13,12 +14,15 @@ export interface Launch {
   values: Values;
   /** Overrides the config's. */
   env?: Record<string, string> | undefined;
+  /** Where it is confined, if it is. */
+  enclosure?: Enclosure | undefined;
   stdin?: boolean;
   onOutput?: (text: string) => void;
 }
 
 /** Starts one of the user's processes, after writing its generated files. */
-export async function launch({ spec, folder, values, env: extra, stdin, onOutput }: Launch): Promise<ProcessTree> {
+export async function launch(what: Launch): Promise<ProcessTree> {
+  const { spec, folder, values, env: extra, enclosure, stdin, onOutput } = what;
   const own = values["instance.dir"] ?? folder;
   for (const [name, template] of Object.entries(spec.files ?? {})) {
     await mkdir(dirname(join(own, name)), { recursive: true });
@@ -37,11 +41,12 @@ export async function launch({ spec, folder, values, env: extra, stdin, onOutput
     });
   }
   const inherited = INHERITED.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
-  return spawnTree({
+  const options = {
     command: command ?? [],
     cwd: folder,
     env: { ...Object.fromEntries(inherited), ...env },
     stdin,
     onOutput,
-  });
+  };
+  return enclosure ? enclosure.spawn(options) : spawnTree(options);
 }

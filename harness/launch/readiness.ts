@@ -1,7 +1,7 @@
-import { once } from "node:events";
-import { connect } from "node:net";
 import type { ProcessConfig } from "../model/config.js";
 import type { Notice } from "../model/history.js";
+import { LOOPBACK } from "../system/ports.js";
+import { type Dial, httpRequest } from "./dial.js";
 
 /** With nothing else to go by, a process that has done nothing new for this long has finished starting. */
 const NOTHING_NEW_MS = 1000;
@@ -18,23 +18,19 @@ export interface Signs {
   port: number | undefined;
   /** The process shows nothing until it is asked to stage. */
   passive: boolean;
+  dial: Dial;
   querySucceeds(sql: string): Promise<boolean>;
 }
 
-async function accepts(port: number): Promise<boolean> {
-  const socket = connect(port, "127.0.0.1");
-  try {
-    await once(socket, "connect");
-    return true;
-  } finally {
-    socket.destroy();
-  }
+async function accepts(dial: Dial, port: number): Promise<boolean> {
+  (await dial(LOOPBACK, port)).destroy();
+  return true;
 }
 
-async function answers(url: string): Promise<boolean> {
-  const response = await fetch(url, { signal: AbortSignal.timeout(2000), redirect: "manual" });
-  await response.body?.cancel();
-  return response.ok;
+async function answers(dial: Dial, url: string): Promise<boolean> {
+  const response = await httpRequest(dial, url, { signal: AbortSignal.timeout(2000) });
+  response.destroy();
+  return (response.statusCode ?? 0) < 300;
 }
 
 /** Decides when one life of a process is ready, from the config's conditions or else from its traffic. */
@@ -49,10 +45,10 @@ export class Readiness {
 
   constructor(private readonly signs: Signs) {
     const { log, http, sql } = signs.conditions;
-    const { port } = signs;
+    const { port, dial } = signs;
     this.log = log === undefined ? undefined : new RegExp(log, "m");
-    if (port !== undefined) this.probes.push(() => accepts(port));
-    if (http !== undefined) this.probes.push(() => answers(http));
+    if (port !== undefined) this.probes.push(() => accepts(dial, port));
+    if (http !== undefined) this.probes.push(() => answers(dial, http));
     if (sql !== undefined) this.probes.push(() => signs.querySucceeds(sql));
     this.told = signs.passive || (log ?? http ?? sql) !== undefined;
   }

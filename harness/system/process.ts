@@ -21,6 +21,8 @@ export interface ProcessTree {
   exited: Promise<Exit>;
   /** The end of stdout and stderr. */
   tail(): string;
+  /** Sends a message to a root that was started with `onMessage`. */
+  send?(message: object): void;
   /** Signals every process of the tree. */
   signal(name: NodeJS.Signals): void;
   /** SIGKILLs every process of the tree at one stroke, and resolves when all are gone. */
@@ -36,6 +38,8 @@ export interface SpawnOptions {
   uid?: number;
   gid?: number;
   onOutput?: (text: string) => void;
+  /** Opens Node's message channel to the root, which can pass sockets too. */
+  onMessage?: (message: unknown, handle: unknown) => void;
   /** For a root that must tidy up: the reaper sends it this, and gives it a moment, before killing the tree. */
   quitSignal?: NodeJS.Signals;
 }
@@ -45,7 +49,7 @@ export function describeExit({ code, signal, error }: Exit): string {
   return signal ? `was ended by ${signal}` : `exited with status ${code}`;
 }
 
-function neverStarted(exited: Promise<Exit>): ProcessTree {
+export function neverStarted(exited: Promise<Exit>): ProcessTree {
   return { pid: undefined, stdin: null, exited, tail: () => "", signal: () => {}, kill: async () => {} };
 }
 
@@ -64,7 +68,8 @@ export function spawnTree(options: SpawnOptions): ProcessTree {
   try {
     const env = { ...options.env, [TREE_VARIABLE]: mark.tag };
     const stdin = options.stdin ? "pipe" : "ignore";
-    child = spawn(program, args, { cwd, env, uid, gid, detached: true, stdio: [stdin, "pipe", "pipe"] });
+    const channel = options.onMessage ? (["ipc"] as const) : [];
+    child = spawn(program, args, { cwd, env, uid, gid, detached: true, stdio: [stdin, "pipe", "pipe", ...channel] });
   } catch (error) {
     return neverStarted(Promise.resolve(failed(error)));
   }
@@ -84,6 +89,7 @@ export function spawnTree(options: SpawnOptions): ProcessTree {
   }
   // Writing to a child that has died is not a fault of ours, and `exited` reports the death.
   child.stdin?.on("error", () => {});
+  if (options.onMessage) child.on("message", options.onMessage);
 
   let ended: Promise<void> | undefined;
   const rootRuns = (): boolean => child.exitCode === null && child.signalCode === null;
@@ -118,6 +124,7 @@ export function spawnTree(options: SpawnOptions): ProcessTree {
     stdin: child.stdin,
     exited,
     tail: tail.text,
+    send: (message) => void child.send(message, () => {}),
     signal(name) {
       if (ended) return;
       if (name === "SIGSTOP") freeze(mark, stopGroup());
