@@ -214,7 +214,7 @@ describe.concurrent("the baseline says why a config does not work", () => {
       async ({ brokers }) => brokers.get("kafka").host.server.address,
     );
     const env = { DATABASE_URL: ENV.DATABASE_URL, KAFKA_BROKERS: `${host}:${port}` };
-    const subject = await polling({ sinks: [{ kafka: { topic: "orders" } }] }, { env });
+    const subject = await polling({ sinks: [{ kafka: { topic: "orders" } }], network: { confine: false } }, { env });
     await expect(baseline(stack, subject, 1)).rejects.toThrow(/went round the gate/);
   });
 });
