@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from "commander";
 import { DEFAULT_SEED } from "../explore/logbook.js";
+import { PROVIDERS } from "../providers/provider.js";
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000 };
 
@@ -31,10 +32,9 @@ export const seed = (): Option =>
     .default(DEFAULT_SEED)
     .argParser(wholeNumber(0, 2 ** 32 - 1));
 export const provider = (): Option =>
-  new Option("--provider <name>", "how to get the services (default: Testcontainers if Docker answers)").choices([
-    "local",
-    "testcontainers",
-  ]);
+  new Option("--provider <name>", "how to get the services (default: Testcontainers if Docker answers)").choices(
+    PROVIDERS,
+  );
 export const workers = (): Option =>
   new Option("--workers <n>", "runs that may go side by side").argParser(wholeNumber(1, 16));
 export const baseline = (): Option => new Option("--baseline <file>", "accepted findings: only others fail");

@@ -1,6 +1,7 @@
 import { containerTree } from "../system/container-tree.js";
-import { dockerEngine, dockerName, ensureImage } from "../system/docker.js";
+import { dockerEngine, dockerName, ensureImage, SHARED_FOLDER_LABEL } from "../system/docker.js";
 import type { Exit, ProcessTree } from "../system/process.js";
+import { share } from "../system/shared-folder.js";
 
 export interface ContainerOptions {
   image: string;
@@ -9,16 +10,20 @@ export interface ContainerOptions {
   env: Record<string, string>;
   /** Folders of this machine, each mounted at the same path. */
   mounts: string[];
+  /** The one of them that the image's user must be able to write to. It lies inside a scratch folder. */
+  writable?: string | undefined;
   onOutput?: ((text: string) => void) | undefined;
 }
 
 async function launch(name: string, options: ContainerOptions): Promise<ProcessTree> {
   await ensureImage(options.image);
+  if (options.writable) await share(options.writable);
   await (await dockerEngine()).container.create({
     name,
     Image: options.image,
     Cmd: options.command,
     Env: Object.entries(options.env).map(([key, value]) => `${key}=${value}`),
+    Labels: options.writable ? { [SHARED_FOLDER_LABEL]: options.writable } : {},
     HostConfig: {
       // The gates listen on loopback only.
       NetworkMode: "host",

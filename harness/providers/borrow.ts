@@ -3,7 +3,7 @@ import { packageVersion } from "../system/package.js";
 import { within } from "../system/wait.js";
 import { clusterOf } from "./cluster.js";
 import { DAEMON_VARIABLE, linkToDaemon, STANDING_TENANTS } from "./daemon-link.js";
-import { ownProvider, type ProviderOptions } from "./own.js";
+import { askedProvider, ownProvider, type ProviderOptions } from "./own.js";
 import type { Cluster, NonEmpty, Provider, Server, ServiceChoice } from "./provider.js";
 
 const isDefault = (choice: ServiceChoice): boolean => Object.values(choice).every((value) => value === undefined);
@@ -28,6 +28,7 @@ export async function borrowServices({
   choices = [],
   progress,
 }: ProviderOptions): Promise<Provider | undefined> {
+  const wanted = askedProvider(provider);
   const deaths = new Map<string, Death>();
   // News of a death can come in the same read as the reply that hands the server over, so either may make the entry.
   const deathOf = (key: string): Death => {
@@ -38,7 +39,7 @@ export async function borrowServices({
   const privateFolder = process.env[DAEMON_VARIABLE] || undefined;
   const link = await linkToDaemon(privateFolder, (handle, node, error) => deathOf(`${handle}/${node}`).announce(error));
   if (!link) return undefined;
-  const asked = link.ask("borrow", packageVersion, provider ?? null);
+  const asked = link.ask("borrow", packageVersion, wanted ?? null);
   // A turn comes when the borrowers ahead have ended, and each of those has its own deadlines.
   const offer = await (privateFolder ? asked : within("an answer", 5000, asked)).catch(() => ({
     refusal: "they do not answer",

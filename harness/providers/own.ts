@@ -1,8 +1,8 @@
-import { messageOf, ServiceError } from "../model/errors.js";
+import { messageOf, ServiceError, UsageError } from "../model/errors.js";
 import { dockerEngine } from "../system/docker.js";
 import type { Progress } from "../system/programs.js";
 import { localProvider } from "./local.js";
-import type { Provider, ServiceChoice } from "./provider.js";
+import { PROVIDERS, type Provider, type ServiceChoice } from "./provider.js";
 
 export interface ProviderOptions {
   provider?: Provider["name"] | undefined;
@@ -11,8 +11,19 @@ export interface ProviderOptions {
   progress: Progress;
 }
 
+const PROVIDER_VARIABLE = "OUTBOX_CRASHTEST_PROVIDER";
+
+/** The provider that an option names, or else the environment. */
+export function askedProvider(option: Provider["name"] | undefined): Provider["name"] | undefined {
+  const name = option ?? process.env[PROVIDER_VARIABLE]?.trim();
+  const known = PROVIDERS.find((provider) => provider === name);
+  if (known || !name) return known;
+  throw new UsageError(`${PROVIDER_VARIABLE} must be ${PROVIDERS.join(" or ")}, not ${JSON.stringify(name)}`);
+}
+
 /** Which provider to use and why. Throws if the one asked for cannot work. */
-export async function decideProvider(asked?: Provider["name"]): Promise<{ provider: Provider["name"]; why: string }> {
+export async function decideProvider(option?: Provider["name"]): Promise<{ provider: Provider["name"]; why: string }> {
+  const asked = askedProvider(option);
   if (asked === "local") return { provider: asked, why: "it was asked for" };
   try {
     const { serverVersion } = (await dockerEngine()).info.containerRuntime;

@@ -11,7 +11,7 @@ import { TREE_VARIABLE } from "../system/tree.js";
 import { within } from "../system/wait.js";
 import { daemonFolder, linkToDaemon, type Standing } from "./daemon-link.js";
 import type { DaemonNews } from "./daemon-main.js";
-import type { ProviderOptions } from "./own.js";
+import { askedProvider, type ProviderOptions } from "./own.js";
 
 export type { Standing };
 
@@ -55,8 +55,9 @@ async function status(): Promise<Standing | undefined> {
 
 /** Starts every service and leaves them running, for later invocations to borrow, until `servicesDown`. */
 export async function servicesUp({ provider, progress }: ProviderOptions): Promise<Standing & { alreadyUp: boolean }> {
+  const wanted = askedProvider(provider);
   const found = await status();
-  if (found && provider && found.provider !== provider) {
+  if (found && wanted && found.provider !== wanted) {
     throw new ServiceError(`the ${found.provider} provider's services are up: run \`services down\` first`);
   }
   if (found) return { ...found, alreadyUp: true };

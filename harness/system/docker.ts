@@ -4,7 +4,9 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { ContainerRuntimeClient } from "testcontainers";
 import { messageOf, ServiceError } from "../model/errors.js";
+import { contextSocket } from "./docker-context.js";
 import { entrust } from "./reaper.js";
+import { reclaim } from "./shared-folder.js";
 import { waitFor, within } from "./wait.js";
 
 /** Whether Testcontainers has anywhere to look for an engine. Loading it only to learn that it has not is slow. */
@@ -21,8 +23,18 @@ function mayHaveEngine(): boolean {
   return Boolean(DOCKER_HOST) || places.some((place) => existsSync(place));
 }
 
+let contextRead: Promise<void> | undefined;
+
+/** DOCKER_HOST is the only way to tell Testcontainers where an engine is. */
+async function followContext(): Promise<void> {
+  const socket = await contextSocket();
+  if (socket && existsSync(socket)) process.env.DOCKER_HOST = `unix://${socket}`;
+}
+
 /** The Docker engine, if one answers and the ports that it publishes on its loopback are on ours. */
 export async function dockerEngine(): Promise<ContainerRuntimeClient> {
+  contextRead ??= followContext();
+  await contextRead;
   if (!mayHaveEngine()) throw new ServiceError("no Docker engine was found");
   const { getContainerRuntimeClient } = await import("testcontainers");
   const engine = await within("the Docker engine", 15_000, getContainerRuntimeClient()).catch((cause) => {
@@ -52,9 +64,24 @@ export async function ensureImage(image: string, progress: (line: string) => voi
   }
 }
 
+/** The label by which a container names the folder that it shares with the harness. The reaper reads it too. */
+export const SHARED_FOLDER_LABEL = "outbox-crashtest.shared-folder";
+
+async function reclaimSharedFolder(name: string): Promise<void> {
+  const container = (await dockerEngine()).container.getById(name);
+  const { Config, State } = await container.inspect();
+  const folder = Config.Labels[SHARED_FOLDER_LABEL];
+  if (!folder) return;
+  if (State.Running) await container.kill().catch(() => {});
+  await container.wait();
+  await reclaim(container, folder);
+}
+
 /** Removes a network, or a container with its volumes, whatever state it is in. One that is absent is no error. */
 export async function removeFromDocker(kind: "container" | "network", name: string): Promise<void> {
   const { dockerode } = (await dockerEngine()).container;
+  // The container must go in any case. If this fails, the removal of the folder says what was left.
+  if (kind === "container") await within("its folder", 30_000, reclaimSharedFolder(name)).catch(() => {});
   const remove = (): Promise<unknown> =>
     kind === "network"
       ? dockerode.getNetwork(name).remove()

@@ -1,8 +1,9 @@
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
+import { chownSync, cpSync, mkdtempSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
 import { join, resolve } from "node:path";
+import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { applied, kill, runUntil, stage } from "../../harness/index.js";
 import { startContainer } from "../../harness/launch/container.js";
@@ -28,6 +29,28 @@ test("an engine that answers is chosen", async () => {
   const { provider, services } = await diagnose();
   expect(provider).toBe("testcontainers");
   expect(services.map(({ state }) => state)).toEqual(["cached", "cached", "cached", "cached"]);
+});
+
+test("the engine of the current Docker context is the one that is asked", async () => {
+  // In the engine's namespaces, /run is a new folder.
+  const [engine, socket] = [process.env.DOCKER_HOST.replace("unix://", ""), "/run/colima.sock"];
+  let connections = 0;
+  const forwarder = createServer({ allowHalfOpen: true }, (client) => {
+    connections += 1;
+    const upstream = connect(engine).on("error", () => client.destroy());
+    client
+      .on("error", () => upstream.destroy())
+      .pipe(upstream)
+      .pipe(client);
+  }).listen(socket);
+  onTestFinished(() => void forwarder.close());
+  const env = { ...process.env, DOCKER_HOST: undefined, DOCKER_CONFIG: join(folder, "docker-config") };
+  const run = (...command) => promisify(execFile)(command[0], command.slice(1), { env });
+  await run("docker", "context", "create", "colima", "--docker", `host=unix://${socket}`);
+  await run("docker", "context", "use", "colima");
+  expect(connections).toBe(0);
+  expect((await run(process.execPath, "dist/harness/cli/main.js", "doctor")).stdout).toMatch(/testcontainers/);
+  expect(connections).toBeGreaterThan(0);
 });
 
 test("a killed harness leaves no container or network", async () => {
@@ -96,6 +119,31 @@ describe("a relay in a container", () => {
     const { runs } = JSON.parse(readFileSync(join(folder, "out/results.json"), "utf8"));
     expect(runs).toMatchObject([{ verdict: "pass", sinks: { rabbitmq: { sends: 5, distinct: 3 } } }]);
     expect(leftovers()).toEqual([]);
+  });
+
+  // The stand-in for Kafka runs as nobody.
+  test.each([
+    ["crashtest-base", "ends"],
+    ["apache/kafka:4.3.1", "ends"],
+    ["apache/kafka:4.3.1", "is killed"],
+  ])("%s keeps its state in its folder, and leaves nothing when a harness that is not root %s", async (image, end) => {
+    const home = mkdtempSync(join(folder, "user-"));
+    const user = { uid: 4242, gid: statSync(process.env.DOCKER_HOST.replace("unix://", "")).gid };
+    chownSync(home, user.uid, user.gid);
+    const harness = spawn(process.execPath, ["test/containers/unprivileged.mjs", image], {
+      ...user,
+      env: { ...process.env, HOME: home, TMPDIR: home },
+      stdio: ["pipe", "pipe", "inherit"],
+    });
+    onTestFinished(() => void harness.kill());
+    const exited = once(harness, "exit");
+    expect(String(await Promise.race([once(harness.stdout, "data"), exited]))).toBe("given, life, life,");
+    if (end === "ends") harness.stdin.end();
+    else harness.kill("SIGKILL");
+    expect(await exited).toEqual(end === "ends" ? [0, null] : [null, "SIGKILL"]);
+    await waitFor("nothing to be left", 10_000, () => [...readdirSync(home), ...leftovers()].length === 0, {
+      everyMs: 200,
+    });
   });
 
   test("tells how it ended", async () => {

@@ -22,7 +22,7 @@ fi
 mount -t tmpfs tmpfs /run
 ip link set lo up
 echo '{}' >/run/daemon.json
-unset DOCKER_CONTEXT DOCKER_TLS_VERIFY
+unset DOCKER_CONTEXT DOCKER_TLS_VERIFY OUTBOX_CRASHTEST_PROVIDER
 export DOCKER_HOST=unix:///run/docker.sock DOCKER_BUILDKIT=0 TESTCONTAINERS_HOST_OVERRIDE=localhost
 dockerd --config-file=/run/daemon.json --data-root="$ENGINE_HOME/data" --iptables=false --ip-masq=false \
   >"$ENGINE_HOME/dockerd.log" 2>&1 &

@@ -105,6 +105,13 @@ export function providerContract(name, { processes, leftovers }) {
     expect(await sql(second, facts)).toEqual([{ encoding: "UTF8", hash: "md5", slots: 0 }]);
   });
 
+  test("Kafka gives members of the consumer group protocol a short session", async () => {
+    const configNames = ["group.consumer.session.timeout.ms"];
+    const resources = [{ type: kafkajs.ConfigResourceTypes.BROKER, name: "1", configNames }];
+    const described = await withKafka(kafka, (admin) => admin.describeConfigs({ resources, includeSynonyms: false }));
+    expect(described.resources[0].configEntries).toMatchObject([{ configValue: "3000" }]);
+  });
+
   test("what was confirmed survives a crash, and a proxy reaches the revived server", async () => {
     const port = await portPool(toxiproxy.publishedPorts).open(1).take();
     const body = JSON.stringify({ name: "one", listen: port.listen, upstream: postgres.upstream });

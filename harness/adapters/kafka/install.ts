@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { messageOf, ServiceError } from "../../model/errors.js";
 import type { Scope } from "../../providers/scope.js";
 import { fetchedSource, type Source, satisfies } from "../../providers/source.js";
+import { kegFolders } from "../../system/install-folders.js";
 import { mavenEntry, mavenJars } from "../../system/maven.js";
 import { findProgram, pathFolders, runProgram } from "../../system/programs.js";
 import { KAFKA_VERSION } from "./settings.js";
@@ -24,7 +25,8 @@ const coordinates = (version: string): string[] => [
 
 async function findJava(): Promise<string | undefined> {
   const { JAVA_HOME } = process.env;
-  for (const folders of [JAVA_HOME ? [join(JAVA_HOME, "bin")] : [], pathFolders()]) {
+  const kegs = kegFolders(/^openjdk(@|$)/).map((folder) => [folder]);
+  for (const folders of [JAVA_HOME ? [join(JAVA_HOME, "bin")] : [], pathFolders(), ...kegs]) {
     const java = findProgram("java", folders);
     const banner = java ? await runProgram([java, "-XX:-UsePerfData", "-version"]).catch(() => "") : "";
     if (Number(/version "(\d+)/.exec(banner)?.[1]) >= 17) return java;

@@ -37,6 +37,12 @@ export function kafkaProperties({ bind, advertised, controllerPort }: Listeners)
 
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 100,
+    // With group.protocol=consumer the broker picks the session, and a killed member keeps its partitions that long.
+    "group.consumer.session.timeout.ms": 3000,
+    "group.consumer.min.session.timeout.ms": 100,
+    "group.consumer.heartbeat.interval.ms": 200,
+    "group.consumer.min.heartbeat.interval.ms": 10,
+    "group.consumer.assignment.interval.ms": 0,
     "offsets.topic.num.partitions": 1,
     "offsets.topic.replication.factor": 1,
     "transaction.state.log.num.partitions": 1,

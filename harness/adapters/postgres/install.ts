@@ -1,10 +1,11 @@
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { chmod } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { messageOf, ServiceError } from "../../model/errors.js";
 import type { Scope } from "../../providers/scope.js";
 import { fetchedSource, type Source, satisfies } from "../../providers/source.js";
 import { aptEntry, aptUnpacked, hasApt, libraryPath } from "../../system/apt.js";
+import { kegFolders, versionsIn } from "../../system/install-folders.js";
 import { findProgram, pathFolders, runProgram } from "../../system/programs.js";
 
 export interface PostgresPrograms {
@@ -21,14 +22,6 @@ const packageOf = (wanted?: string): string => (wanted ? `postgresql-${Number.pa
 const advice = (wanted?: string): string =>
   `install Postgres ${wanted ?? `${OLDEST} or later`} (apt install ${packageOf(wanted)}, or brew install ` +
   `postgresql@${Number.parseInt(wanted ?? "17", 10)}), or start a Docker engine`;
-
-/** The `bin` folders of the versions under `parent`, newest first. */
-function versionsIn(parent: string, name: RegExp): string[] {
-  return (existsSync(parent) ? readdirSync(parent) : [])
-    .filter((entry) => name.test(entry))
-    .sort((a, b) => b.localeCompare(a, "en", { numeric: true }))
-    .map((entry) => join(parent, entry, "bin"));
-}
 
 async function firstFit(
   folders: string[],
@@ -51,7 +44,7 @@ function installed(wanted?: string): Promise<PostgresPrograms | undefined> {
     ...pathFolders(),
     ...versionsIn("/usr/lib/postgresql", /^\d/),
     ...versionsIn("/usr", /^pgsql-/),
-    ...["/opt/homebrew/opt", "/usr/local/opt"].flatMap((parent) => versionsIn(parent, /^postgresql/)),
+    ...kegFolders(/^postgresql/),
   ];
   return firstFit(folders, {}, wanted);
 }

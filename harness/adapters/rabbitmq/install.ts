@@ -5,6 +5,7 @@ import { messageOf, ServiceError } from "../../model/errors.js";
 import type { Scope } from "../../providers/scope.js";
 import { fetchedSource, type Source } from "../../providers/source.js";
 import { aptEntry, aptUnpacked, hasApt, libraryPath } from "../../system/apt.js";
+import { kegFolders } from "../../system/install-folders.js";
 import { findProgram, pathFolders } from "../../system/programs.js";
 
 export interface RabbitPrograms {
@@ -50,7 +51,7 @@ async function linkCore(from: string, to: string): Promise<void> {
 
 /** The system's Erlang, whose port mapper lies beside `erl`. Homebrew keeps it off PATH. */
 function systemErlang(): { epmd: string; PATH: string } {
-  const erl = findProgram("erl", [...pathFolders(), "/opt/homebrew/opt/erlang/bin", "/usr/local/opt/erlang/bin"]);
+  const erl = findProgram("erl", [...pathFolders(), ...kegFolders(/^erlang(@|$)/)]);
   const epmd = erl && findProgram("epmd", [dirname(erl), dirname(realpathSync(erl))]);
   if (!epmd) throw new ServiceError("RabbitMQ needs Erlang: put its erl and epmd on PATH");
   return { epmd, PATH: [...pathFolders(), dirname(erl)].join(delimiter) };
