@@ -17,6 +17,7 @@ import { chooseProvider } from "../../harness/providers/choose.js";
 import { localProvider } from "../../harness/providers/local.js";
 import { freePort } from "../../harness/system/ports.js";
 import { project } from "./outside.js";
+import { start } from "./servers.js";
 
 const root = mkdtempSync(join(tmpdir(), "isolation "));
 const CONFIG = parse(readFileSync("test/data/outside/crashtest.yaml", "utf8"));
@@ -41,8 +42,8 @@ beforeAll(async () => {
   stack = new Stack(await chooseProvider({ progress() {} }), 2);
   const { config } = await subjectWith("");
   const [postgres, rabbit] = await Promise.all([
-    provider.postgres({}),
-    provider.rabbitmq({}, 1),
+    start.postgres(provider),
+    start.rabbitmq(provider),
     stack.start([config]),
   ]);
   own.database = new Database(postgres, "postgres");
