@@ -1,5 +1,5 @@
 // The files under adapters/ that pure code may import, and that are held to its rules.
-const pureAdapters = "products?\\.ts|[^/]+/product\\.ts";
+const pureAdapters = "(products?|advice)\\.ts|[^/]+/(product|advice)\\.ts";
 
 // Imports in harness/ go only downward through these rows.
 const rows = [
@@ -44,7 +44,7 @@ module.exports = {
       name: "cycle",
       severity: "error",
       from: {},
-      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
+      to: { circular: true },
     },
   ],
   options: {

@@ -3,17 +3,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 
-// TEMPORARY: paths under harness/ that still name a product. Remove each as it is cleared, and add none.
-const NOT_YET_CLEARED = [
-  /^(campaign|checkers|faults)\//,
-  /^engine\/(?!stack\.ts)/,
-  /^explore\/random\.ts/,
-  /^gate\/wire\.ts/,
-  /^model\/(builders|event-ids|guarantees|history|plan|remedies|wording)\.ts/,
-  // For the alias PostgresServer.
-  /^providers\/provider\.ts/,
-];
-
 const root = process.argv[2] ?? "harness";
 
 // Toxiproxy is a part of the harness, and no config chooses it.
@@ -33,7 +22,7 @@ function faultIn(line) {
 const faults = readdirSync(root, { recursive: true, withFileTypes: true })
   .filter((entry) => entry.isFile())
   .map((entry) => relative(root, join(entry.parentPath, entry.name)))
-  .filter((file) => !file.startsWith("adapters/") && !NOT_YET_CLEARED.some((path) => path.test(file)))
+  .filter((file) => !file.startsWith("adapters/"))
   .flatMap((file) =>
     readFileSync(join(root, file), "utf8")
       .split("\n")

@@ -3,7 +3,7 @@ import { availableParallelism } from "node:os";
 import { Command } from "commander";
 import { Stack } from "../harness/engine/stack.js";
 import { select, subjectFor } from "../harness/explore/catalogue.js";
-import { DEFAULT_SEED, type Listener, Logbook } from "../harness/explore/logbook.js";
+import { DEFAULT_SEED, type Listener, ResultStore } from "../harness/explore/result-store.js";
 import { runScenarios } from "../harness/explore/scenarios.js";
 import type { RunResult } from "../harness/model/results.js";
 import { chooseProvider } from "../harness/providers/choose.js";
@@ -31,7 +31,7 @@ const finished = ({ scenario, verdict, historyDigest }: RunResult): void => {
 };
 const listener: Listener = { note: console.log, status: () => {}, finished };
 for (let time = 0; time < times; time++)
-  await runScenarios(stack, prepared, new Logbook("run", DEFAULT_SEED, "reports"), listener);
+  await runScenarios(stack, prepared, new ResultStore("run", DEFAULT_SEED, "reports"), listener);
 await stack.close();
 
 let same = true;

@@ -2,8 +2,8 @@
 import { dirname, join, resolve } from "node:path";
 import { Command } from "commander";
 import { Stack } from "../harness/engine/stack.js";
-import { DEFAULT_SEED, type Listener } from "../harness/explore/logbook.js";
 import { writeOutput } from "../harness/explore/output.js";
+import { DEFAULT_SEED, type Listener } from "../harness/explore/result-store.js";
 import { checkTask, type Task } from "../harness/explore/task.js";
 import { UsageError } from "../harness/model/errors.js";
 import { chooseProvider } from "../harness/providers/choose.js";
@@ -57,9 +57,9 @@ async function check(stack: Stack, one: Case, task: Task, out: string): Promise<
   };
   const listener: Listener = { note, status: () => {}, finished: () => {} };
   await task.work(stack, listener);
-  // The logbook's clock also ran while the services started.
-  const results = { ...task.logbook.results(stack), durationMs: Math.round(performance.now() - began) };
-  await writeOutput(out, results, task.logbook.replays);
+  // The store's clock also ran while the services started.
+  const results = { ...task.store.results(stack), durationMs: Math.round(performance.now() - began) };
+  await writeOutput(out, results, task.store.replays);
   const wanted = expectedFindings(one, results);
   const finding = wanted.find(({ kind }) => one.label.includes(`-${kind}/`)) ?? wanted[0];
   const replayed = times && finding ? await replayRate(stack, out, finding, times) : undefined;

@@ -3,23 +3,25 @@ import { execFile } from "node:child_process";
 import { availableParallelism } from "node:os";
 import { promisify } from "node:util";
 import { Command } from "commander";
-import { CHAIN_LENGTH } from "../harness/campaign/battery.js";
-import { baseline, startMsOf } from "../harness/campaign/profile.js";
+import { CheckLog } from "../harness/campaign/check-log.js";
+import { Executor } from "../harness/campaign/executor.js";
+import { startMsOf } from "../harness/campaign/profile.js";
+import { CHAIN_LENGTH } from "../harness/campaign/schedule.js";
 import { sweep } from "../harness/campaign/sweep.js";
-import { Triage } from "../harness/campaign/triage.js";
-import { type Context, jobFor, type Trial } from "../harness/campaign/trial.js";
+import { type Context, specFor, type TestCase } from "../harness/campaign/test-case.js";
 import { loadConfig } from "../harness/config/file.js";
-import { type Attempt, attempt } from "../harness/engine/attempt.js";
 import { resultOf } from "../harness/engine/result.js";
+import { makeRun, type Run } from "../harness/engine/run.js";
 import { Stack } from "../harness/engine/stack.js";
-import { type Listener, Logbook } from "../harness/explore/logbook.js";
 import { writeOutput } from "../harness/explore/output.js";
+import { type Listener, ResultStore } from "../harness/explore/result-store.js";
 import { planOf } from "../harness/explore/scenarios.js";
 import { type Action, drain, sql, stage } from "../harness/index.js";
 import type { Subject } from "../harness/model/config.js";
 import { chooseProvider } from "../harness/providers/choose.js";
 import { packagePath } from "../harness/system/package.js";
 import { ByHand } from "./lib/by-hand.js";
+import { contextOf } from "./lib/context.js";
 import { compare, timed } from "./lib/pairs.js";
 
 const OUT = "reports/bench";
@@ -36,8 +38,8 @@ async function withStack<T>(subject: Subject, workers: number, work: (stack: Sta
   }
 }
 
-function mustPass(logbook: Logbook): void {
-  const failed = logbook.runs.find(({ verdict }) => verdict !== "pass");
+function mustPass(store: ResultStore): void {
+  const failed = store.runs.find(({ verdict }) => verdict !== "pass");
   if (failed)
     throw new Error(`${failed.scenario}: ${failed.verdict}. ${failed.reason ?? failed.violations[0]?.message}`);
 }
@@ -46,23 +48,17 @@ function mustPass(logbook: Logbook): void {
 async function killPoint(stack: Stack, context: Context, lanes: number): Promise<number> {
   const kills = sweep(context).filter(({ cell }) => cell?.fault === "kill");
   const cells = Array.from({ length: lanes * CHAIN_LENGTH }, (_, index) => ({
-    ...(kills[index % kills.length] as Trial),
+    ...(kills[index % kills.length] as TestCase),
     name: `${index}`,
   }));
-  const logbook = new Logbook("check", 1, OUT);
-  const triage = new Triage(stack, context, logbook, { scenario: "bench" }, quiet, () => {});
+  const store = new ResultStore("check", 1, OUT);
+  const executor = new Executor(stack, context, new CheckLog(store, { scenario: "bench" }, quiet), false);
   const chain = (_: unknown, lane: number): Promise<void> =>
-    triage.runChain(cells.slice(lane * CHAIN_LENGTH, (lane + 1) * CHAIN_LENGTH), () => CHAIN_LENGTH);
+    executor.runChain(cells.slice(lane * CHAIN_LENGTH, (lane + 1) * CHAIN_LENGTH), () => CHAIN_LENGTH);
   const ms = await timed(() => Promise.all(Array.from({ length: lanes }, chain)));
-  mustPass(logbook);
+  mustPass(store);
   return ms / cells.length;
 }
-
-const contextOf = async (stack: Stack, subject: Subject): Promise<Context> => ({
-  subject,
-  seed: 1,
-  profile: (await baseline(stack, subject, 1)).profile,
-});
 
 async function kills(broker: string): Promise<void> {
   const subject = await fixture(`relays/polling/${broker}.yaml`);
@@ -103,7 +99,9 @@ async function jvm(): Promise<void> {
   await withStack(subject, 2, async (stack) => {
     const context = await contextOf(stack, subject);
     const start = async (): Promise<number> =>
-      startMsOf((await attempt(stack, jobFor(context, { name: "start", exposes: [], actions: [] }))).history);
+      startMsOf(
+        (await makeRun(stack, specFor(context, { name: "start", part: "probe", exposes: [], actions: [] }))).history,
+      );
     const beside = async (): Promise<number> => (await start()) + (await start());
     await compare({
       title: "A kill point of Debezium, beside two starts",
@@ -115,12 +113,13 @@ async function jvm(): Promise<void> {
   });
 }
 
-async function freeRun(stack: Stack, subject: Subject, actions: Action[]): Promise<Attempt> {
-  const done = await attempt(stack, {
+async function freeRun(stack: Stack, subject: Subject, actions: Action[]): Promise<Run> {
+  const done = await makeRun(stack, {
     subject,
     plan: planOf("bench", { mode: "free", order: "none", actions }, subject, 1),
   });
-  if (done.violations.length + done.doubts.length > 0) throw new Error(done.violations[0]?.message ?? done.doubts[0]);
+  if (done.violations.length + done.doubts.length > 0)
+    throw new Error(done.violations[0]?.message ?? done.doubts[0]?.text);
   return done;
 }
 
@@ -158,9 +157,9 @@ async function scale(): Promise<void> {
     const whole = (events: number) => (): Promise<number> =>
       timed(async () => {
         const done = await freeRun(stack, subject, [stage({ events, aggregates: 1000, perTransaction: 100 })]);
-        const logbook = new Logbook("run", 1, OUT);
-        logbook.add(0, resultOf("scale", done), done, { scenario: "scale" });
-        await writeOutput(OUT, logbook.results(stack), logbook.replays);
+        const store = new ResultStore("run", 1, OUT);
+        store.add(0, resultOf("scale", done), done, { scenario: "scale" });
+        await writeOutput(OUT, store.results(stack), store.replays);
       });
     return compare({
       title: "100,000 events from staging to report, beside 10,000",

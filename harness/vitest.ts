@@ -1,10 +1,10 @@
 // Runs scenarios, checks and replays inside a test suite. docs/scenarios.md describes it.
 import { basename, join } from "node:path";
 import { z } from "zod";
-import { PARTS } from "./campaign/battery.js";
+import { PARTS } from "./campaign/plan.js";
 import { type Entry, entriesOf, select } from "./explore/catalogue.js";
-import { DEFAULT_SEED, type Listener } from "./explore/logbook.js";
 import { writeOutput } from "./explore/output.js";
+import { DEFAULT_SEED, type Listener } from "./explore/result-store.js";
 import { checkTask, perform, replayTask, scenariosTask, type Task } from "./explore/task.js";
 import { UsageError } from "./model/errors.js";
 import { hashOf } from "./model/event-ids.js";
@@ -91,7 +91,7 @@ function folderFor(label: string, ...call: unknown[]): string {
 
 async function expectPass(task: Task, options: Options & { out: string }): Promise<Results> {
   const { results, failure } = await perform(task, options, SILENT);
-  await writeOutput(options.out, results, task.logbook.replays);
+  await writeOutput(options.out, results, task.store.replays);
   if (failure) throw failure;
   if (results.verdict !== "pass") throw new VerdictError(results, options.out);
   return results;

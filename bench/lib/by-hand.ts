@@ -1,6 +1,6 @@
 // What a team would write without the harness. The benchmarks stand these beside it.
 import pg from "pg";
-import type { Database } from "../../harness/adapters/postgres/database.js";
+import type { Store } from "../../harness/adapters/store.js";
 import { NetworkProxy } from "../../harness/adapters/toxiproxy/proxy.js";
 import { setUp } from "../../harness/engine/database-setup.js";
 import type { Stack } from "../../harness/engine/stack.js";
@@ -9,7 +9,7 @@ import { brokerOf, type Subject } from "../../harness/model/config.js";
 import { aggregateId, eventId } from "../../harness/model/event-ids.js";
 import { payloadOf } from "../../harness/model/payload.js";
 import { fill, type Values } from "../../harness/model/placeholders.js";
-import type { Address, Server } from "../../harness/providers/provider.js";
+import type { Address, Server } from "../../harness/providers/server.js";
 import type { ProcessTree } from "../../harness/system/process.js";
 import { waitFor, within } from "../../harness/system/wait.js";
 
@@ -17,7 +17,7 @@ import { waitFor, within } from "../../harness/system/wait.js";
 export class ByHand {
   private constructor(
     private readonly subject: Subject,
-    readonly database: Database,
+    readonly database: Store,
     private readonly values: Values,
   ) {}
 

@@ -1,7 +1,8 @@
 // What a product's folder gives the registry, beside its `Product`.
 import type { Problem } from "../config/problems.js";
-import type { Provider, ServiceChoice } from "../providers/provider.js";
+import type { Provider } from "../providers/provider.js";
 import type { Recipe } from "../providers/recipe.js";
+import type { ServiceChoice } from "../providers/server.js";
 
 /** `Host` is how runs use the product once it is up. */
 export interface Adapter<Host, Choice extends ServiceChoice = ServiceChoice> {

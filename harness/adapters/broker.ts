@@ -1,7 +1,7 @@
 import type { Recogniser, Wire } from "../gate/wire.js";
 import type { Config, RawMessage, SinkConfig } from "../model/config.js";
 import type { Values } from "../model/placeholders.js";
-import type { Address, Server } from "../providers/provider.js";
+import type { Address, Server } from "../providers/server.js";
 
 /** A message as it was read back from a sink. */
 export interface Found extends RawMessage {

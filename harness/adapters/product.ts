@@ -1,6 +1,7 @@
 // What a product's folder says about it as plain data and pure functions. The report page bundles these, and must not
 // have zod in it, so a product is handed what it needs to build its schemas.
 import type { z } from "zod";
+import type { Advice } from "./advice.js";
 
 export interface SchemaKit {
   z: typeof z;
@@ -17,6 +18,7 @@ export interface KeyProblem {
 export interface Product {
   /** Its name as its makers write it. */
   title: string;
+  advice: Advice;
   /** What may follow its name in a placeholder. */
   placeholders: readonly string[];
   /** Its keys under `services.NAME`, besides `image` and `version`. */

@@ -1,5 +1,6 @@
 // The registry's pure face: what any code may know about the supported products. It imports nothing that touches the
 // world. The type check requires an adapter in registry.ts for each line here.
+import type { Advice } from "./advice.js";
 import { kafka } from "./kafka/product.js";
 import { postgres } from "./postgres/product.js";
 import { rabbitmq } from "./rabbitmq/product.js";
@@ -21,6 +22,10 @@ export const [DEFAULT_DATABASE] = DATABASES;
 /** The product's name as its makers write it. */
 export function titleOf(service: Service): string {
   return PRODUCTS[service].title;
+}
+
+export function adviceOn(service: Service): Advice {
+  return PRODUCTS[service].advice;
 }
 
 export function isDatabase(service: Service | undefined): boolean {

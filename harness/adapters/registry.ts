@@ -6,11 +6,10 @@ import { kafkaAdapter } from "./kafka/adapter.js";
 import { postgresAdapter } from "./postgres/adapter.js";
 import type { Broker, DatabaseName } from "./products.js";
 import { rabbitAdapter } from "./rabbitmq/adapter.js";
+import type { StoreHost } from "./store.js";
 import { toxiproxyRecipe } from "./toxiproxy/recipe.js";
 
-export type DatabaseHost = Awaited<ReturnType<typeof postgresAdapter.start>>;
-
-export const ADAPTERS: Record<DatabaseName, DatabaseAdapter<DatabaseHost>> & Record<Broker, Adapter<BrokerHost>> = {
+export const ADAPTERS: Record<DatabaseName, DatabaseAdapter<StoreHost>> & Record<Broker, Adapter<BrokerHost>> = {
   postgres: postgresAdapter,
   kafka: kafkaAdapter,
   rabbitmq: rabbitAdapter,

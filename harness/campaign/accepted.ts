@@ -4,19 +4,52 @@ import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
 import { messageOf, UsageError, writeError } from "../model/errors.js";
 import type { Finding, Results } from "../model/results.js";
+import { plural } from "../model/wording.js";
 import { readTextFile } from "../system/text-file.js";
 
 const schema = z.object({
   formatVersion: z.literal(1),
-  accepted: z.array(z.looseObject({ id: z.string() })),
+  accepted: z.array(z.looseObject({ id: z.string(), evidence: z.array(z.string()).optional() })),
 });
 
-type Accepted = z.infer<typeof schema>["accepted"];
+export type Accepted = z.infer<typeof schema>["accepted"];
+type Entry = Accepted[number];
 
 export interface BaselineOptions {
   baseline?: string | undefined;
   /** Accepts what is found now, and forgets what is not. */
   updateBaseline?: boolean | undefined;
+}
+
+const LOSSES_READ_FROM_ROWS = [
+  "marks-early",
+  "ignores-refusal",
+  "marks-after-one-sink",
+  "miscredits-ack",
+  "spends-retries",
+  "orphans-claim",
+  "deletes-unsent",
+  "sets-aside",
+  "marks-unread-rows",
+];
+const LOSSES_ONCE_GUESSED = [
+  ...LOSSES_READ_FROM_ROWS,
+  "confirms-early",
+  "loses-position",
+  "resumes-mid-transaction",
+  "skips-late-commit",
+  "never-published",
+];
+const STALLS = ["never-recovers", "crash-loop", "stalls", "notify-only", "slower-than-promised"];
+
+/** The ids under which release 0.1 may have reported a finding. It guessed causes that are now read from the rows. */
+function formerIds(id: string): string[] {
+  const [guarantee, cause = ""] = id.split("/");
+  if (id === "intact/drops-payload") return ["intact/alters-payload"];
+  if (id === "no-loss/asks-for-no-ack") return ["no-loss/ignores-refusal", "no-loss/marks-early"];
+  if (guarantee === "no-loss" && LOSSES_READ_FROM_ROWS.includes(cause))
+    return LOSSES_ONCE_GUESSED.map((old) => `no-loss/${old}`);
+  return guarantee === "progress" && STALLS.includes(cause) ? STALLS.map((old) => `progress/${old}`) : [];
 }
 
 export async function readAccepted({ baseline, updateBaseline }: BaselineOptions): Promise<Accepted> {
@@ -33,30 +66,68 @@ export async function readAccepted({ baseline, updateBaseline }: BaselineOptions
   }
 }
 
+/** Whether the file has an entry for this id that covers all of `evidence`. One with no evidence goes by its id alone. */
+export function accepts(accepted: Accepted, id: string, evidence: string[]): boolean {
+  return accepted.some((entry) => entry.id === id && evidence.every((one) => entry.evidence?.includes(one) ?? true));
+}
+
+/** The entry that each finding answers to. One with no evidence whose own id is not found may stand for one renamed finding. */
+function entriesFor(findings: Finding[], accepted: Accepted): Map<Finding, Entry> {
+  const idsOf = ({ id, covers = [] }: Finding): string[] => [id, ...covers];
+  const entries = new Map<Finding, Entry>();
+  const spare = new Set(accepted.filter(({ id, evidence }) => !evidence && !findings.flatMap(idsOf).includes(id)));
+  for (const finding of findings) {
+    const entry =
+      accepted.find(({ id }) => id === finding.id) ??
+      accepted.find(({ id, evidence }) => !evidence && idsOf(finding).includes(id)) ??
+      [...spare].find(({ id }) => formerIds(finding.id).includes(id));
+    if (entry) entries.set(finding, entry);
+    if (entry) spare.delete(entry);
+  }
+  return entries;
+}
+
 /** Marks the accepted findings as known. Only a check that tried everything can call a missing one resolved. */
-export async function applyAccepted(
+export function applyAccepted(
   found: Finding[],
   accepted: Accepted,
   complete: boolean,
-  { baseline, updateBaseline }: BaselineOptions,
-): Promise<Pick<Results, "findings" | "resolved">> {
-  const live = found.filter(({ status }) => status !== "waived");
-  const gone = accepted.filter(({ id }) => !live.some((finding) => finding.id === id));
-  if (baseline !== undefined && updateBaseline) {
-    // An entry that stays is kept whole, with whatever notes the team has added to it.
-    const entries = live.map(({ id, message }) => accepted.find((entry) => entry.id === id) ?? { id, message });
-    const sorted = [...entries, ...(complete ? [] : gone)].sort((a, b) => a.id.localeCompare(b.id));
-    await writeFileAtomic(baseline, `${JSON.stringify({ formatVersion: 1, accepted: sorted }, null, 2)}\n`).catch(
-      (error) => {
-        throw writeError(baseline, error);
-      },
-    );
-  }
-  const isKnown = (finding: Finding): boolean => updateBaseline || accepted.some(({ id }) => id === finding.id);
+): Pick<Results, "findings" | "resolved"> {
+  const entries = entriesFor(found, accepted);
+  const isKnown = (finding: Finding): boolean => {
+    const entry = entries.get(finding);
+    return entry !== undefined && accepts([entry], entry.id, finding.evidence ?? []);
+  };
+  const used = new Set([...[...entries.values()].map(({ id }) => id), ...found.flatMap(({ covers = [] }) => covers)]);
   return {
     findings: found.map((finding) =>
-      live.includes(finding) ? { ...finding, status: isKnown(finding) ? "known" : "new" } : finding,
+      finding.status === "waived" ? finding : { ...finding, status: isKnown(finding) ? "known" : "new" },
     ),
-    resolved: complete ? gone.map(({ id }) => id) : [],
+    resolved: complete ? accepted.map(({ id }) => id).filter((id) => !used.has(id)) : [],
   };
+}
+
+/** Writes the file so that it accepts exactly these findings, and says what it wrote. */
+export async function writeAccepted(file: string, found: Finding[], accepted: Accepted): Promise<string> {
+  const live = found.filter(({ status }) => status !== "waived");
+  const before = entriesFor(live, accepted);
+  // An entry that stays keeps whatever notes the team has added to it.
+  const entries = live
+    .map((finding) => ({
+      message: finding.message,
+      ...before.get(finding),
+      id: finding.id,
+      evidence: finding.evidence ?? [],
+    }))
+    .map(({ id, ...rest }) => ({ id, ...rest }))
+    .sort((a, b) => a.id.localeCompare(b.id));
+  await writeFileAtomic(file, `${JSON.stringify({ formatVersion: 1, accepted: entries }, null, 2)}\n`).catch(
+    (error) => {
+      throw writeError(file, error);
+    },
+  );
+  const list = (what: string, ids: string[]): string => (ids.length > 0 ? ` ${what}: ${ids.join(", ")}.` : "");
+  const added = live.filter((finding) => !before.has(finding)).map(({ id }) => id);
+  const removed = accepted.filter((entry) => ![...before.values()].includes(entry)).map(({ id }) => id);
+  return `Wrote ${file}, which accepts ${plural(entries.length, "finding")}.${list("Added", added)}${list("Removed", removed)}`;
 }

@@ -1,14 +1,13 @@
-import type { Attempt } from "../engine/attempt.js";
-import type { Job } from "../engine/execute.js";
+import type { Run } from "../engine/run.js";
 import { hashOf } from "../model/event-ids.js";
 import type { Action } from "../model/plan.js";
-import { WORKLOAD } from "./profile.js";
-import { type Context, jobFor, type Trial } from "./trial.js";
+import { closingEvents } from "../model/reading.js";
+import { type Context, specFor, type TestCase, WORKLOAD } from "./test-case.js";
 
 const AGGREGATES = Math.max(...WORKLOAD);
 
 /** `action` for aggregates that no earlier link of the chain has used. */
-function shifted(action: Action, link: number): Action {
+export function shifted(action: Action, link: number): Action {
   const shift = (aggregate: number): number => aggregate + link * AGGREGATES;
   if (action.do === "stage" && Array.isArray(action.events)) return { ...action, events: action.events.map(shift) };
   if (action.do !== "run-until" || action.point.event === undefined) return action;
@@ -19,44 +18,53 @@ function shifted(action: Action, link: number): Action {
 /**
  * Several cells of the sweep in one run. Starting the relay is nearly the whole cost of a run, so the process that
  * recovers from one fault is the victim of the next. The relay must catch up after each, before a later write or restart
- * could help it. A chain can only clear its cells: whatever else it shows is tried again alone.
+ * could help it. If it takes longer than `withinMs`, the chain ends there.
  */
 export class Chain {
-  readonly job: Job;
+  readonly test: TestCase;
   /** The index of each link's first action. */
   private readonly starts: number[] = [];
 
   constructor(
     private readonly context: Context,
-    readonly links: Trial[],
+    readonly links: TestCase[],
+    withinMs?: number,
   ) {
     const actions: Action[] = [];
     for (const [index, link] of links.entries()) {
       this.starts.push(actions.length);
-      actions.push(...link.actions.map((action) => shifted(action, index)), {
-        do: "catch-up",
-        marked: context.profile.marks,
-      });
+      actions.push(...link.actions.map((action) => shifted(action, index)));
+      actions.push({ do: "catch-up", marked: context.profile.marks, withinMs });
     }
-    this.job = jobFor(context, { name: links.map(({ name }) => name).join(), exposes: [], actions });
+    const name = `chain/${links.length} cells from ${links[0]?.cell?.fault} ${links[0]?.cell?.point}`;
+    this.test = { name, part: "chain", exposes: [], actions };
   }
 
-  /** How many links `done` has cleared, and the one that stopped it, if that is known. */
-  outcome(done: Attempt): { cleared: number; culprit: number | undefined } {
-    const linkOf = (action: number): number => this.starts.findLastIndex((start) => start <= action);
-    const [missed] = done.missed;
-    if (done.history.spoiled) return { cleared: 0, culprit: Math.max(0, linkOf(done.moments.length - 1)) };
-    if (done.violations.length > 0 || done.doubts.length > done.missed.length)
-      return { cleared: 0, culprit: undefined };
-    return missed === undefined
-      ? { cleared: this.links.length, culprit: undefined }
-      : { cleared: linkOf(missed), culprit: linkOf(missed) };
+  /** How many links `run` has cleared, and the one that stopped it, if that is known. */
+  outcome(run: Run): { cleared: number; culprit: number | undefined } {
+    const [missed] = run.missed;
+    const culprit = missed === undefined ? undefined : this.starts.findLastIndex((start) => start <= missed);
+    const sound = run.violations.length === 0 && run.doubts.length === run.missed.length;
+    return { cleared: sound ? (culprit ?? this.links.length) : 0, culprit };
   }
 
-  /** The part of `done` that belongs to one cleared link. Its job is the link alone. */
-  share(done: Attempt, index: number): Attempt {
-    const { events, sinks } = done.history;
-    const own = (event: number): boolean => Math.ceil((events[event]?.aggregate ?? 0) / AGGREGATES) === index + 1;
+  /** `run` with a plan that ends where it did, and that asks no more of the relay than its deadline. */
+  asFar(run: Run): Run {
+    const [missed = Number.POSITIVE_INFINITY] = run.missed;
+    const { plan } = run.spec;
+    const actions = plan.actions
+      .slice(0, missed)
+      .map((action) => (action.do === "catch-up" ? { ...action, withinMs: undefined } : action));
+    const schedule = run.schedule.filter(([action]) => action < missed);
+    return { ...run, schedule, missed: [], doubts: [], spec: { ...run.spec, plan: { ...plan, actions } } };
+  }
+
+  /** The part of `run` that belongs to one cleared link. Its spec is the link alone, in the chain's world. */
+  share(run: Run, index: number): Run {
+    const { events, sinks } = run.history;
+    const closing = closingEvents(run.history);
+    const own = (event: number): boolean =>
+      !closing.has(event) && Math.ceil((events[event]?.aggregate ?? 0) / AGGREGATES) === index + 1;
     const counts = sinks.map(({ name, sends }) => {
       const mine = sends.map(({ event }) => event).filter(own);
       const stale = mine.filter((event, at) =>
@@ -65,14 +73,14 @@ export class Chain {
       return [name, { sends: mine.length, distinct: new Set(mine).size, staleRepeats: stale.length }];
     });
     return {
-      ...done,
-      job: jobFor(this.context, this.links[index] as Trial),
+      ...run,
+      spec: specFor(this.context, { ...(this.links[index] as TestCase), world: run.spec.plan.world }),
       schedule: [],
       missed: [],
       doubts: [],
       sinks: Object.fromEntries(counts),
-      historyDigest: hashOf(done.historyDigest, index).slice(0, 16),
-      durationMs: Math.round(done.durationMs / this.links.length),
+      historyDigest: hashOf(run.historyDigest, index).slice(0, 16),
+      durationMs: Math.round(run.durationMs / this.links.length),
     };
   }
 }

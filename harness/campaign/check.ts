@@ -1,25 +1,31 @@
-import { readdir } from "node:fs/promises";
-import { join } from "node:path";
+// A check, stage by stage: profile the relay, plan the runs, make them, confirm what they show, and sum up.
 import { build } from "../engine/database-setup.js";
 import type { Stack } from "../engine/stack.js";
-import type { Listener, Logbook } from "../explore/logbook.js";
-import { jobOf, readReplay } from "../explore/replay.js";
+import { specOf } from "../explore/replay.js";
+import type { Listener, ResultStore } from "../explore/result-store.js";
 import type { Subject } from "../model/config.js";
-import { messageOf, UsageError } from "../model/errors.js";
+import { UsageError } from "../model/errors.js";
 import { hashOf } from "../model/event-ids.js";
+import { type Finding, findingId } from "../model/results.js";
 import { plural, seconds } from "../model/wording.js";
 import { packageVersion } from "../system/package.js";
-import { applyAccepted, type BaselineOptions, readAccepted } from "./accepted.js";
-import { Battery, PARTS, type Scope } from "./battery.js";
-import { doubtOver, whyLeftOut } from "./confirm.js";
-import { findingsOf } from "./investigate.js";
-import { Endurance, kindStates } from "./kind-states.js";
+import { type Accepted, accepts, applyAccepted, type BaselineOptions, readAccepted } from "./accepted.js";
+import { type CaseSighting, CheckLog } from "./check-log.js";
+import { conclude } from "./conclude.js";
+import { Executor } from "./executor.js";
+import { oneForEachBug } from "./findings.js";
+import { subjectDigest } from "./identity.js";
+import { Investigator } from "./investigate.js";
+import { Observations } from "./observations.js";
+import { CheckPlan, PARTS, type Scope } from "./plan.js";
 import { baseline } from "./profile.js";
-import { Triage } from "./triage.js";
-import type { Trial } from "./trial.js";
-import { checkVerdict, NOT_EVERY_PROBE } from "./verdict.js";
+import { findReplays } from "./saved-replays.js";
+import { Schedule } from "./schedule.js";
+import { summarise } from "./summary.js";
+import type { TestCase } from "./test-case.js";
 
 const DEFAULT_RUNS = 20;
+const LONG_MS = 60_000;
 
 export interface CheckOptions extends BaselineOptions {
   /** Generated runs in the search. */
@@ -35,108 +41,113 @@ export interface CheckOptions extends BaselineOptions {
   replays?: string | undefined;
 }
 
-async function savedTrials(folder: string | undefined, subject: Subject): Promise<Trial[]> {
-  if (folder === undefined) return [];
-  const names = await readdir(folder).catch((error) => {
-    throw new UsageError(`--replays: ${messageOf(error)}`);
+interface Prepared {
+  subject: Subject;
+  options: CheckOptions;
+  accepted: Accepted;
+  scope: Scope;
+}
+
+async function savedCases(folder: string | undefined, subject: Subject): Promise<TestCase[]> {
+  return (folder === undefined ? [] : await findReplays(folder)).map(({ name, replay }) => {
+    const spec = specOf(replay, subject);
+    return { name: `saved/${name}`, part: "saved", exposes: [], actions: spec.plan.actions, spec };
   });
-  const trials = names
-    .filter((name) => name.endsWith(".json"))
-    .sort()
-    .map(async (name): Promise<Trial> => {
-      const job = jobOf(await readReplay(join(folder, name)), subject);
-      return { name: `saved/${name}`, exposes: [], actions: job.plan.actions, job };
-    });
-  return Promise.all(trials);
+}
+
+/** What the shards of one check have in common, on whatever machine and in whatever folder they run. */
+async function identityOf({ subject, options, scope }: Prepared, store: ResultStore): Promise<string> {
+  const config = JSON.stringify(subject.config).replaceAll(JSON.stringify(subject.folder).slice(1, -1), "");
+  const saved = scope.saved.map(({ name, actions }) => [name, actions]);
+  const { forMs, chain = true } = options;
+  const code = await subjectDigest(subject, [store.folder]);
+  return hashOf(packageVersion, config, code, store.seed, scope.runs, forMs, scope.parts, chain, saved).slice(0, 16);
+}
+
+async function check(prepared: Prepared, stack: Stack, store: ResultStore, listener: Listener): Promise<void> {
+  const { subject, options, accepted, scope } = prepared;
+  const { config, file = "" } = subject;
+  const { forMs, shard, bail = false, chain = true } = options;
+  const { seed, extra } = store;
+  extra.subject = config.name;
+  listener.status("building");
+  await build(stack, subject);
+  extra.shard = shard && { ...shard, of: await identityOf(prepared, store) };
+  const endMs = forMs === undefined ? undefined : performance.now() + forMs;
+
+  listener.status("baseline");
+  const { profile, runs: first } = await baseline(stack, subject, seed);
+  const steps = (profile.steps.get("a")?.length ?? 0) + profile.unswept;
+  listener.note(
+    `Baseline: ${plural(steps, "step")} for 3 events, batches of up to ${profile.batch}, ready in ${seconds(profile.startMs)}.`,
+  );
+  // A long fault may take half of a longer time, and of a shorter one too.
+  const context = { subject, profile, seed, longMs: forMs === undefined ? LONG_MS : Math.round(forMs / 2) };
+
+  const log = new CheckLog(store, { config: store.savedPath(file) }, listener);
+  const observations = new Observations(config);
+  const status = (): void =>
+    listener.status(`${store.size} runs made, ${plural(log.pending.size, "provisional finding")}`);
+  const isAccepted = ({ test, violation }: CaseSighting): boolean =>
+    accepts(accepted, findingId(violation), violation.evidence === undefined ? [] : [violation.evidence]) ||
+    (violation.kind !== undefined && config.waive[violation.kind] !== undefined && test.part !== "saved");
+  let suspicion = new AbortController();
+  log.watchers.push(observations, { run: status, sighting: (one) => bail && !isAccepted(one) && suspicion.abort() });
+  for (const [index, run] of first.entries())
+    log.record(
+      { name: index === 0 ? "baseline" : "baseline/backlog", part: "baseline", exposes: [], actions: [] },
+      run,
+    );
+
+  // A relay that never stops publishing would show just that in every run, and take long over it.
+  const restless = first.some(({ history }) => history.drain?.outcome === "restless");
+  const plan = new CheckPlan(context, restless ? { ...scope, parts: [] } : scope, (tests) => log.enrol(tests));
+  const executor = new Executor(stack, context, log, options.baseline !== undefined);
+  const searchOn = endMs !== undefined && !restless && scope.parts.includes("search");
+  const schedule = new Schedule(context, plan, executor, log, { workers: stack.workers, endMs, chain, searchOn });
+  const investigator = new Investigator(context, executor.make, log, isAccepted);
+  const findings = (): Finding[] => oneForEachBug([...investigator.findings.values()], config);
+  listener.note(schedule.estimate());
+  for (let bailed = false, finished = false; !bailed && !finished; suspicion = new AbortController()) {
+    await schedule.run(suspicion.signal);
+    finished = !suspicion.signal.aborted;
+    if (log.pending.size > 0) listener.note(`Shrinking and confirming ${plural(log.pending.size, "finding")}.`);
+    await investigator.investigate();
+    // What stopped the runs may have been explained, or turned out to be accepted. Then they go on.
+    bailed = applyAccepted(findings(), accepted, false).findings.some((finding) => finding.status === "new");
+  }
+
+  const found = findings();
+  const { outcome, details } = summarise(
+    { context, scope, plan, log, observations, investigator, restless, bail },
+    store.runs,
+    found,
+  );
+  const conclusion = await conclude(
+    { ...outcome, complete: outcome.complete && !shard },
+    accepted,
+    options,
+    listener.note.bind(listener),
+  );
+  const leftToOthers = plan.leftToOthers.map(({ name, part }) => ({ name, part }));
+  Object.assign(extra, details, conclusion, {
+    shard: extra.shard && {
+      ...extra.shard,
+      complete: outcome.complete,
+      leftToOthers,
+      unfit: [...log.unfit.keys()].map(({ name }) => name),
+    },
+  });
 }
 
 /** Reads what a check needs besides the services, so that a mistake shows at once. Gives the check itself. */
 export async function prepareCheck(
   subject: Subject,
   options: CheckOptions,
-): Promise<(stack: Stack, logbook: Logbook, listener: Listener) => Promise<void>> {
-  const { config, file = "" } = subject;
-  if (!config.relay) throw new UsageError(`${file}: a check needs a \`relay\`.`);
-  const [accepted, saved] = [await readAccepted(options), await savedTrials(options.replays, subject)];
-  const { runs = DEFAULT_RUNS, forMs, shard, only: parts = [...PARTS], bail = false, chain = true } = options;
-  return async (stack, logbook, listener) => {
-    const { seed, extra } = logbook;
-    const identity = hashOf(
-      packageVersion,
-      config,
-      seed,
-      runs,
-      forMs,
-      parts,
-      chain,
-      saved.map(({ name }) => name),
-    ).slice(0, 16);
-    Object.assign(extra, { subject: config.name, shard: shard && { ...shard, of: identity } });
-    listener.status("building");
-    await build(stack, subject);
-    const endMs = forMs === undefined ? undefined : performance.now() + forMs;
-    listener.status("baseline");
-    const { profile, runs: first } = await baseline(stack, subject, seed);
-    const steps = profile.steps.get("a")?.length ?? 0;
-    listener.note(
-      `Baseline: ${plural(steps + profile.unswept, "step")} for 3 events, batches of up to ${profile.batch}, ready in ${seconds(profile.startMs)}.`,
-    );
-    const context = { subject, profile, seed };
-    const endurance = new Endurance();
-    const triage = new Triage(stack, context, logbook, { config: logbook.savedPath(file) }, listener, (trial, done) => {
-      endurance.observe(trial, done);
-      listener.status(`${logbook.size} runs made, ${plural(triage.suspects.size, "provisional finding")}`);
-    });
-    for (const [index, done] of first.entries())
-      triage.record({ name: index === 0 ? "baseline" : "baseline/backlog", exposes: [], actions: [] }, done);
-    const battery = new Battery(context, triage, { runs, endMs, shard, parts, bail, chain, saved }, stack.workers);
-    // A relay that never stops publishing would show just that in every run, and take long over it.
-    const restless = first.some(({ history }) => history.drain?.outcome === "restless");
-    if (!restless) await battery.run(listener);
-    if (triage.suspects.size > 0) listener.note(`Shrinking and confirming ${plural(triage.suspects.size, "finding")}.`);
-    const { findings, unconfirmed } = await findingsOf(triage, context);
-
-    const rows = logbook.runs;
-    const made = new Set(rows.map(({ scenario }) => scenario));
-    const unmade = battery.planned.filter(({ name }) => !made.has(name));
-    const coverage = {
-      points: battery.planned.filter(({ cell }) => cell).length,
-      tried: rows.filter(({ cell, verdict }) => cell && verdict !== "inconclusive").length,
-    };
-    const skipped = PARTS.filter((part) => !parts.includes(part));
-    const doubts = [
-      ...triage.spoiled,
-      ...(restless ? ["no fault was tried, since the relay never stops publishing even with none"] : []),
-      ...[...unconfirmed].flatMap(([id, why]) => doubtOver(id, why) ?? []),
-      ...rows
-        .filter(({ scenario, verdict }) => scenario.startsWith("saved/") && verdict === "inconclusive")
-        .map(({ scenario, reason }) => `${scenario}: ${reason}`),
-      ...(unmade.some(({ name }) => name.startsWith("probe/")) ? [NOT_EVERY_PROBE] : []),
-    ];
-    const complete = unmade.length + skipped.length + doubts.length === 0;
-    const status = await applyAccepted(findings, accepted, complete && !shard, options);
-    Object.assign(extra, status, checkVerdict({ findings: status.findings, coverage, runs: rows }, doubts), {
-      shard: extra.shard && { ...extra.shard, complete, leftToOthers: battery.leftToOthers },
-      coverage,
-      doubts,
-      kinds: kindStates(context, rows, findings, endurance),
-      measurements: endurance.measurements.sort((a, b) => a.name.localeCompare(b.name)),
-      leftOut: [
-        ...(restless ? ["every fault, since the relay never stops publishing even with none"] : []),
-        ...skipped.map((part) => `the ${part} (--only)`),
-        ...(unmade.length > 0
-          ? [`${plural(unmade.length, "run")} (${bail && findings.length > 0 ? "--bail" : "--for"})`]
-          : []),
-        ...(coverage.points > 0
-          ? ["each step's `after` point but the last, which no service can tell from the next step's `before`"]
-          : []),
-        ...(coverage.points > 0 && profile.unswept > 0
-          ? [
-              `${profile.unswept} of the relay's ${steps + profile.unswept} steps: of so many, the sweep takes the publishes and the first uses of each statement`,
-            ]
-          : []),
-        ...[...unconfirmed].map(([id, why]) => whyLeftOut(id, why, profile.timing.recoveryMs)),
-      ],
-    });
-  };
+): Promise<(stack: Stack, store: ResultStore, listener: Listener) => Promise<void>> {
+  if (!subject.config.relay) throw new UsageError(`${subject.file ?? subject.config.name}: a check needs a \`relay\`.`);
+  const [accepted, saved] = [await readAccepted(options), await savedCases(options.replays, subject)];
+  const { runs = DEFAULT_RUNS, shard, only: parts = [...PARTS] } = options;
+  const prepared = { subject, options, accepted, scope: { runs, shard, parts, saved } };
+  return (stack, store, listener) => check(prepared, stack, store, listener);
 }

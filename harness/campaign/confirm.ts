@@ -1,64 +1,133 @@
-import { type Attempt, repeatOf, wasOnlySlow, withLongerDeadline } from "../engine/attempt.js";
+// Decides what a violation that rests on a deadline or on timing comes to. Scenarios, replays and checks all ask here.
+import { Analysis } from "../checkers/analysis.js";
+import type { RunSpec } from "../engine/execute.js";
+import { type Run, repeatOf, withTiming } from "../engine/run.js";
+import type { Violation } from "../model/results.js";
 import { seconds } from "../model/wording.js";
-import { type Suspect, type Triage, violationIn } from "./triage.js";
 
-/** A violation that few runs showed gets this many further runs before it counts as unconfirmed. */
-const SECOND_CHANCES = 3;
-const SIDE_BY_SIDE = 4;
+/** A relay's timeouts and leases can run out once it, or the harness, has been kept waiting for this long. */
+const STARVED_MS = 250;
+/** A run that waited this long is not made again only to confirm it, unless it was starved for half that time. */
+const LONG_WAIT_MS = 30_000;
+/** How much longer than its deadline a second run watches a backlog, at most. */
+const GRACE_MS = 20_000;
 
-/** Why a violation is no finding: its repeats saw the events arrive late, saw nothing wrong, or were all inconclusive. */
-export type Unconfirmed = "slow" | "gone" | "untried";
+export type MakeRun = (spec: RunSpec) => Promise<Run>;
 
-/** Repeats `earlier` with longer deadlines. The job that it gives has the usual ones. */
-async function secondRun(triage: Pick<Triage, "attempt">, id: string, earlier: Attempt): Promise<Attempt> {
-  const job = repeatOf(earlier);
-  const again = { ...(await triage.attempt(withLongerDeadline(job))), job };
-  const { guarantee, cause = "", kind } = violationIn(earlier, id) ?? {};
-  // The same loss can look a little different the second time. It is still this finding.
-  const alike = again.violations.find((other) => other.guarantee === guarantee);
-  return alike && !violationIn(again, id) ? { ...again, violations: [{ ...alike, cause, kind }] } : again;
+/** A run that showed a violation. `run.spec` has the full deadlines, whichever it was made with. */
+export interface Sighting {
+  run: Run;
+  violation: Violation;
+  /** It was made with short deadlines. */
+  hurried?: boolean;
 }
 
-/**
- * A run that shows the violation beyond doubt. One cause can stand for a slow recovery in one run and for none at all in
- * another, so it is given up only when every run that showed it has been repeated. Each suspect keeps its repeat.
- */
-export async function confirm(
-  triage: Pick<Triage, "attempt">,
-  id: string,
-  smallest: Attempt,
-  suspects: Suspect[],
-): Promise<Attempt | Unconfirmed> {
-  if (!violationIn(smallest, id)?.needsConfirming) return smallest;
-  const again = await secondRun(triage, id, smallest);
-  if (violationIn(again, id)) return again;
-  const unhurried = suspects.filter(({ hurried }) => !hurried);
-  const spare = Array.from({ length: SECOND_CHANCES - unhurried.length }, () => unhurried.slice(0, 1)).flat();
-  const waiting = [...unhurried, ...spare, ...suspects.filter(({ hurried }) => hurried)];
-  while (waiting.length > 0) {
-    const repeats = waiting.splice(0, SIDE_BY_SIDE).map(async (suspect) => {
-      const repeat = await secondRun(triage, id, suspect.done);
-      suspect.repeats.push(repeat);
-      return repeat;
-    });
-    const shown = (await Promise.all(repeats)).find((repeat) => violationIn(repeat, id));
-    if (shown) return shown;
+/** `explained` has a recorded cause that is no fault of the relay. `unexplained` keeps a check from passing. */
+export type Opinion =
+  | { is: "confirmed"; run: Run; violation: Violation }
+  | { is: "explained"; why: string; run: Run }
+  | { is: "unexplained"; why: string; run: Run };
+
+const isLate = ({ cause }: Violation): boolean => cause === "slower-than-promised";
+const isAboutMissing = ({ guarantee }: Violation): boolean => guarantee === "no-loss" || guarantee === "progress";
+const starvedMs = ({ history: { load } }: Run): number => Math.max(load.harnessMs, load.actorsMs);
+
+/** Whether a second run could tell anything that this one has not. */
+export function needsSecondRun({ run, violation, hurried }: Sighting): boolean {
+  const { deadlineMs = 0, cutShort } = run.history.drain ?? {};
+  const waitedOut = isAboutMissing(violation) && !isLate(violation) && !hurried && !cutShort;
+  return violation.needsConfirming && !(waitedOut && deadlineMs >= LONG_WAIT_MS && starvedMs(run) < deadlineMs / 2);
+}
+
+/** Repeats a run. The deadline stays what it was, but the backlog is watched for longer, and no row is taken on trust. */
+export async function secondRun(make: MakeRun, first: Run): Promise<Run> {
+  const spec = repeatOf(first);
+  const graceMs = Math.min(spec.plan.timing.recoveryMs, GRACE_MS);
+  return { ...(await make(withTiming(spec, { graceMs, trustRows: false }))), spec };
+}
+
+/** Whether some event was acked only after its row had come to look delivered. */
+function deliversAfterMarking({ history }: Run): boolean {
+  const analysis = new Analysis(history);
+  return analysis.owed.some(
+    (event) => (analysis.rows().markOf(event)?.change.at ?? Number.POSITIVE_INFINITY) < analysis.ackedAt(event),
+  );
+}
+
+/** What a sighting comes to, given its second run. */
+export function opinionOf({ run: first, violation, hurried }: Sighting, second: Run): Opinion {
+  const { guarantee, cause, kind } = violation;
+  const promised = second.spec.subject.config.promises.recoveryMs !== undefined;
+  const tolerated = promised ? [] : second.violations.filter(isLate);
+  const standing = second.violations.filter((one) => !tolerated.includes(one));
+  const alike = standing.filter((one) => one.guarantee === guarantee);
+  const same = alike.find((one) => one.cause === cause);
+  if (same) return { is: "confirmed", run: second, violation: same };
+  const run = withdrawn(second, tolerated);
+  const explained = (why: string): Opinion => ({ is: "explained", why, run });
+  const other = alike[0] ?? standing.find((one) => isAboutMissing(one) && isAboutMissing(violation));
+  // That violation is pursued in its turn, so nothing is dropped.
+  if (other) return explained(`a second run showed it to be ${other.guarantee}/${other.cause}`);
+  if (tolerated.length > 0 && isAboutMissing(violation)) {
+    const afterMs = second.history.drain?.late?.afterMs ?? second.spec.plan.timing.recoveryMs;
+    return explained(`the events came, but only after ${seconds(afterMs)}. Set promises.recoveryMs to what you accept`);
   }
-  if ([again, ...suspects.flatMap(({ repeats }) => repeats)].every(({ doubts }) => doubts.length > 0)) return "untried";
-  const slow = ({ done, repeats }: Suspect): boolean => repeats.some((repeat) => wasOnlySlow(repeat, done.job));
-  return unhurried.every(slow) ? "slow" : "gone";
+  const unexplained = (why: string): Opinion => ({ is: "unexplained", why, run });
+  if (second.doubts.length > 0)
+    return unexplained(`the run that was to confirm it was inconclusive: ${second.doubts[0]?.text}`);
+
+  const { cutShort, deadlineMs = 0 } = first.history.drain ?? {};
+  const lost = guarantee === "no-loss" || (guarantee === "effects-once" && kind === undefined);
+  if (cutShort) {
+    return deliversAfterMarking(second)
+      ? explained("the relay had marked the event, and still had it to send")
+      : unexplained("an event was marked and never sent, and that did not happen again");
+  }
+  if (hurried && isAboutMissing(violation)) return explained("it was seen only with shortened deadlines");
+  // Load can delay an event or have it sent twice. It does not have a later one pass it for good.
+  const enoughMs = guarantee === "bounded-duplicates" ? STARVED_MS : deadlineMs / 4;
+  if (!lost && starvedMs(first) >= enoughMs)
+    return explained(
+      `that run was kept waiting for a core for ${seconds(starvedMs(first))}, and one with fewer beside it was clean`,
+    );
+  if (!promised && isLate(violation)) return explained("the events came late once, and the config promises no time");
+  return unexplained("it did not happen again, and the machine's load does not explain it");
 }
 
-/** What keeps a check from passing, of a violation that was not confirmed. */
-export function doubtOver(id: string, why: Unconfirmed): string | undefined {
-  if (why === "untried") return `${id} was seen, and every run that was to confirm it was inconclusive`;
-  return why === "gone" && id.startsWith("no-loss") ? `a loss (${id}) was seen, and did not come back` : undefined;
+/** `run`, with these of its violations taken back. With `why`, it is in doubt. */
+export function withdrawn(run: Run, gone: Violation[], why?: string): Run {
+  const guarantees = { ...run.guarantees };
+  const violations = run.violations.filter((violation) => !gone.includes(violation));
+  for (const { guarantee } of gone) {
+    if (violations.some((violation) => violation.guarantee === guarantee)) continue;
+    guarantees[guarantee] = { state: "not-tested", why: "a violation was seen and not confirmed" };
+  }
+  const doubts = (why === undefined ? [] : gone).map(({ guarantee, message }) => ({
+    kind: "unconfirmed" as const,
+    text: `${guarantee} was violated once, but ${why}: ${message}`,
+  }));
+  return { ...run, guarantees, violations, doubts: [...run.doubts, ...doubts] };
 }
 
-export function whyLeftOut(id: string, why: Unconfirmed, recoveryMs: number): string {
-  return {
-    slow: `${id}: the events came, but only after ${seconds(recoveryMs)}. Set promises.recoveryMs to what you accept`,
-    gone: `${id}, which was seen and did not come back with a longer deadline`,
-    untried: `${id}, which was seen and could not be tried again`,
-  }[why];
+/** A run by itself, with each violation that needs it confirmed by one second run, explained, or turned into a doubt. */
+export async function confirmed(make: MakeRun, first: Run): Promise<Run> {
+  const unsure = first.violations.filter((violation) => needsSecondRun({ run: first, violation }));
+  if (unsure.length === 0) return first;
+  const second = await secondRun(make, first);
+  const opinions = unsure.map((violation) => ({ violation, opinion: opinionOf({ run: first, violation }, second) }));
+  // The second run takes the first's place only if it leaves nothing that the first showed unaccounted for.
+  const kept = (violation: Violation): boolean =>
+    second.violations.some(({ guarantee }) => guarantee === violation.guarantee);
+  const explained = opinions.find(({ opinion }) => opinion.is === "explained")?.opinion;
+  const accounted = first.violations.every(
+    (one) => kept(one) || opinions.some(({ violation, opinion }) => violation === one && opinion.is === "explained"),
+  );
+  if (explained && accounted) return explained.run;
+  return opinions.reduce(
+    (run, { violation, opinion }) =>
+      opinion.is === "confirmed" || kept(violation)
+        ? run
+        : withdrawn(run, [violation], opinion.is === "unexplained" ? opinion.why : undefined),
+    first,
+  );
 }

@@ -1,7 +1,10 @@
-import type { Attempt } from "../engine/attempt.js";
-import type { Subject } from "../model/config.js";
+import { databaseOf, isDatabase, titleOf } from "../adapters/products.js";
+import { Analysis } from "../checkers/analysis.js";
+import type { Run } from "../engine/run.js";
+import { destinationOf, type Subject } from "../model/config.js";
 import type { History } from "../model/history.js";
-import { SERVICE_NAMES, seconds } from "../model/wording.js";
+import { labelOf } from "../model/reading.js";
+import { seconds } from "../model/wording.js";
 
 function lastOutput({ output, actors }: History): string {
   const parts = actors.map(({ name }) => {
@@ -23,7 +26,7 @@ function lastOutput({ output, actors }: History): string {
 
 function whyNothingArrived(history: History, { config }: Subject, sink: History["sinks"][number]): string {
   const { incidents, steps, transactions, drain } = history;
-  const broker = SERVICE_NAMES[sink.broker];
+  const broker = titleOf(sink.broker);
   const refusal = transactions.find(({ error }) => error !== undefined);
   if (transactions.every(({ outcome }) => outcome !== "committed"))
     return `staging failed: ${refusal?.error ?? "it never finished"}`;
@@ -38,34 +41,52 @@ function whyNothingArrived(history: History, { config }: Subject, sink: History[
     return `${exit.actor === "app" ? "the application" : "the relay"} ${exit.detail}, and nothing reached ${sink.name}`;
   const failed = steps.findLast(({ outcome }) => outcome === "error");
   if (failed)
-    return `nothing reached ${sink.name}. ${SERVICE_NAMES[failed.service]} answered "${failed.reply}" to: ${failed.statement}`;
+    return `nothing reached ${sink.name}. ${titleOf(failed.service)} answered "${failed.reply}" to: ${failed.statement}`;
   const waited = `in ${seconds(drain?.deadlineMs ?? 0)}`;
-  for (const service of ["postgres", sink.broker] as const) {
+  for (const service of [databaseOf(config), sink.broker]) {
     if (incidents.some((incident) => incident.what === "connected" && incident.service === service)) continue;
-    if (service !== "postgres" && steps.every(({ claimed }) => claimed.length === 0) && history.receipts.length === 0)
+    if (!isDatabase(service) && steps.every(({ claimed }) => claimed.length === 0) && history.receipts.length === 0)
       break;
-    return `the relay did not connect to ${SERVICE_NAMES[service]} at the address that it was given ${waited}. If it has an address of its own, it goes round the gate`;
+    return `the relay did not connect to ${titleOf(service)} at the address that it was given ${waited}. If it has an address of its own, it goes round the gate`;
   }
   const publish = steps.find(({ operation, service }) => operation === "publish" && service === sink.broker);
-  const wanted = config.sinks
-    .map(({ kafka, rabbitmq }) => kafka?.topic ?? rabbitmq?.exchange ?? rabbitmq?.queue)
-    .join(", ");
-  const parts = sink.broker === "kafka" ? "topic" : "exchange and routing key";
+  const wanted = config.sinks.map(destinationOf).join(", ");
   if (publish)
-    return `the relay published to the ${parts} "${publish.statement}", and nothing reached ${sink.name}. The sinks are: ${wanted}`;
+    return `the relay published to "${publish.statement}", and nothing reached ${sink.name}. The sinks are: ${wanted}`;
   return steps.some(({ claimed }) => claimed.length > 0) || history.receipts.length > 0
     ? `the relay read the events, but published nothing to ${broker} ${waited}. The sinks are: ${wanted}`
     : `the relay did not pick up the staged events ${waited}. Check that \`stage\` writes rows as your application does; if the relay is only slow, raise promises.recoveryMs`;
 }
 
+/** Why a run with no fault shows that the relay picks a sink for each event, if it does. That is no loss. */
+export function diagnoseRouting({ history }: Run): string | undefined {
+  const analysis = new Analysis(history);
+  const names = history.sinks.map(({ name }) => name);
+  const lacks = analysis.owed.flatMap((event) =>
+    names
+      .filter((name) => !analysis.hasArrived(event, name))
+      .map((sink) => ({ event, sink, has: names.filter((name) => analysis.hasArrived(event, name)) })),
+  );
+  const [first] = lacks;
+  const routed = lacks.every(({ event, sink, has }) => has.length > 0 && analysis.publishes(event, sink).length === 0);
+  if (!first || !routed || history.sinks.some(({ sends }) => sends.length === 0)) return undefined;
+  return (
+    `the relay routes events to different sinks: it sent ${labelOf(history, first.event)} to ${first.has.join(" and ")}, and never tried ${first.sink}. ` +
+    "Every event must reach every sink that a config lists. Give each route a config of its own, with that one sink and a `stage` " +
+    "that writes only events which go there. If the routes differ only in their keys, one sink can read them all."
+  );
+}
+
 /** Why the first run shows that the config does not work, if it does. */
-export function diagnose({ history, doubts, guarantees }: Attempt, subject: Subject): string | undefined {
-  if (history.spoiled) return history.spoiled;
+export function diagnose({ history, doubts }: Run, subject: Subject): string | undefined {
+  const stopped = history.doubts.find(({ kind }) => kind === "unjudged");
+  if (stopped) return stopped.text;
   const empty = history.sinks.find(({ sends }) => sends.length === 0);
   if (empty) return `${whyNothingArrived(history, subject, empty)}.${lastOutput(history)}`;
-  if (guarantees.progress.state === "not-tested") return `${doubts.join("; ")}.${lastOutput(history)}`;
-  if (!history.incidents.some(({ what, service }) => what === "connected" && service === "postgres")) {
-    return `the relay reached Postgres some other way than through its gate.${lastOutput(history)}`;
+  const unjudged = doubts.find(({ kind }) => kind === "unjudged");
+  if (unjudged) return `${unjudged.text}.${lastOutput(history)}`;
+  if (!history.incidents.some(({ what, service }) => what === "connected" && isDatabase(service))) {
+    return `the relay reached its database some other way than through its gate.${lastOutput(history)}`;
   }
   const unapplied = history.effects.find(({ counts }) => counts.every((count) => count === 0));
   return (

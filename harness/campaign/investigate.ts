@@ -1,122 +1,244 @@
+// Turns sightings into findings: the smallest run that shows each, confirmed, with its replay rate.
 import { isDeepStrictEqual } from "node:util";
-import { type Attempt, repeatOf, wasOnlySlow, withdrawn, withTiming } from "../engine/attempt.js";
-import type { Job } from "../engine/execute.js";
+import pLimit from "p-limit";
+import { mainFaults } from "../checkers/checker.js";
+import type { RunSpec } from "../engine/execute.js";
+import { type Run, repeatOf, withTiming } from "../engine/run.js";
+import type { Plan } from "../model/plan.js";
 import { remedyFor } from "../model/remedies.js";
-import type { Finding, Violation } from "../model/results.js";
-import { confirm, type Unconfirmed } from "./confirm.js";
+import { type Finding, findingId, type Violation } from "../model/results.js";
+import type { CaseSighting, CheckLog } from "./check-log.js";
+import {
+  type MakeRun,
+  needsSecondRun,
+  type Opinion,
+  opinionOf,
+  type Sighting,
+  secondRun,
+  withdrawn,
+} from "./confirm.js";
 import { bySize, shrink } from "./shrink.js";
-import { findingId, type Suspect, type Triage, violationIn } from "./triage.js";
-import { type Context, quickTiming } from "./trial.js";
+import { type Context, shortDeadlines } from "./test-case.js";
+import { describeWorld, kindOf } from "./worlds.js";
 
 /** Shrinking and replaying each get about this long, within their limits on runs. */
 const BUDGET_MS = 30_000;
 const SHRINK_RUNS = { least: 3, most: 30 };
 const REPLAYS = { least: 2, most: 5 };
+/** A violation that few runs showed gets this many further runs before it counts as unconfirmed. */
+const SECOND_CHANCES = 3;
+/** Second runs have few beside them, so that load cannot decide them too. */
+const SIDE_BY_SIDE = 3;
 
-function affordable({ least, most }: typeof REPLAYS, runMs: number): number {
-  return Math.max(least, Math.min(most, Math.floor(BUDGET_MS / runMs)));
-}
+type Rate = Finding["replays"];
 
-/** Turns the runs that showed one cause into a finding: the smallest run, confirmed, with its replay rate. */
-async function investigate(
-  triage: Triage,
-  context: Context,
-  id: string,
-  suspects: Suspect[],
-): Promise<Finding | Unconfirmed> {
-  const ranked = suspects.toSorted(
-    (a, b) => bySize(a.done.job.plan, b.done.job.plan) || a.trial.name.localeCompare(b.trial.name),
-  );
-  const first = (ranked[0] as Suspect).done;
-  const { plan } = first.job;
-  const timing = quickTiming(context);
-  const quickly = async (job: Job): Promise<Attempt> => ({ ...(await triage.attempt(withTiming(job, timing))), job });
-  // With a short deadline every relay seems to hang on a silent connection, so there is no quick sign of that.
-  const silent = plan.actions.some((action) => action.do === "silence") && violationIn(first, id)?.needsConfirming;
-  const waitedMs = plan.actions.reduce((sum, action) => sum + (action.do === "run-for" ? action.ms : 0), 0);
-  const runMs = 2 * context.profile.startMs + (timing.recoveryMs ?? 0) + waitedMs;
+const violationIn = ({ violations }: Run, id: string): Violation | undefined =>
+  violations.find((one) => findingId(one) === id);
 
-  let smallest = first;
-  const stillShows = async (candidate: Job["plan"]): Promise<boolean> => {
-    const done = await quickly({ ...first.job, plan: candidate, schedule: undefined });
-    const shows = violationIn(done, id) !== undefined && done.doubts.length === 0;
-    if (shows) smallest = done;
-    return shows;
-  };
-  if (!silent) await shrink(repeatOf(first).plan, stillShows, affordable(SHRINK_RUNS, runMs));
+export class Investigator {
+  /** By the id of their violations. */
+  readonly findings = new Map<string, Finding>();
+  /** Violations that a recorded cause explains, by id. */
+  readonly explained = new Map<string, string>();
+  private readonly quietly = pLimit(SIDE_BY_SIDE);
 
-  const rateOf = async (done: Attempt): Promise<Finding["replays"]> => {
-    if (silent) return { tried: 1, reproduced: 1 };
+  /** `isAccepted` says whether a sighting would leave the check green, by a baseline file or a waiver. */
+  constructor(
+    private readonly context: Context,
+    private readonly make: MakeRun,
+    private readonly log: CheckLog,
+    private readonly isAccepted: (sighting: CaseSighting) => boolean,
+  ) {}
+
+  /** Investigates the pending sightings that `wanted` picks, and whatever else their second runs show. */
+  async investigate(wanted: (sightings: CaseSighting[]) => boolean = () => true): Promise<void> {
+    for (let ids = this.pendingIds(wanted); ids.length > 0; ids = this.pendingIds(wanted))
+      await Promise.all(ids.map((id) => this.pursue(id)));
+  }
+
+  private pendingIds(wanted: (sightings: CaseSighting[]) => boolean): string[] {
+    return [...this.log.pending].flatMap(([id, sightings]) => (wanted(sightings) ? id : []));
+  }
+
+  /** What would fail the check is confirmed first, so that it is never hidden behind an accepted bug with its id. */
+  private async pursue(id: string): Promise<void> {
+    let rest = (this.log.pending.get(id) ?? []).toSorted(
+      (a, b) => bySize(a.run.spec.plan, b.run.spec.plan) || a.test.name.localeCompare(b.test.name),
+    );
+    this.log.pending.delete(id);
+    while (rest.length > 0) {
+      const known = this.findings.get(id);
+      const isNews = ({ violation: { evidence } }: Sighting): boolean =>
+        !known || (evidence !== undefined && !known.evidence?.includes(evidence));
+      const pressing = rest.filter((sighting) => !this.isAccepted(sighting) && isNews(sighting));
+      if (known && pressing.length === 0) break;
+      const candidates = pressing.length > 0 ? pressing : rest;
+      const finding = await this.findingOf(id, candidates);
+      if (finding) {
+        this.findings.set(id, {
+          ...finding,
+          seen: known?.seen ?? 0,
+          saved: known?.saved,
+          evidence: [...(known?.evidence ?? []), ...(finding.evidence ?? [])],
+        });
+        break;
+      }
+      rest = rest.filter((sighting) => !candidates.includes(sighting));
+    }
+    const finding = this.findings.get(id);
+    if (!finding) return;
+    // A run with several faults does not show which of them mattered.
+    const plain = rest.filter(({ run, hurried }) => !hurried && mainFaults(run.history).length <= 1);
+    const evidence = [...(finding.evidence ?? []), ...plain.flatMap(({ violation }) => violation.evidence ?? [])];
+    finding.evidence = [...new Set(evidence)].sort();
+    finding.seen += rest.length;
+    finding.saved ||= rest.some(({ test }) => test.part === "saved") || undefined;
+  }
+
+  private async findingOf(id: string, candidates: CaseSighting[]): Promise<Finding | undefined> {
+    const first = candidates[0] as CaseSighting;
+    const best = await this.smallest(id, first);
+    const shown = await this.confirm(best.sighting, candidates);
+    if (!shown) return undefined;
+    const { run, violation } = shown;
+    const same = isDeepStrictEqual(repeatOf(run).plan, repeatOf(best.sighting.run).plan);
+    const replays = same ? best.rate : await this.rateOf(id, shown);
+    // Shrinking has taken away every part of the world that the violation does not need.
+    const { world = {} } = run.spec.plan;
+    const worldly = same && best.shrunk ? kindOf(world) : undefined;
+    const name = `finding/${id}`;
+    // The finding's own violation comes first, for whoever reads only one.
+    const violations = [violation, ...run.violations.filter((other) => other !== violation && !other.needsConfirming)];
+    const replay = this.log.write(
+      { name, part: "finding", exposes: [], actions: [] },
+      { ...run, violations, doubts: [] },
+      true,
+    );
+    const { guarantee, kind, message, evidence } = violation;
+    return {
+      id: worldly ? `${guarantee}/${worldly}` : id,
+      covers: worldly && [id],
+      guarantee,
+      kind: worldly ?? kind,
+      evidence: evidence === undefined ? [] : [evidence],
+      message: worldly ? `With ${describeWorld(world)}: ${message}` : message,
+      remedy: remedyFor(
+        worldly ? { ...violation, kind: worldly, cause: worldly } : violation,
+        this.context.subject.config,
+      ),
+      run: name,
+      replay,
+      replays,
+      seen: 0,
+      status: "new",
+    };
+  }
+
+  /** How many runs of `plan` with short deadlines the budget has room for. None, if one would take it all. */
+  private affordable({ least, most }: typeof REPLAYS, { run, violation }: Sighting): number {
+    const { actions } = run.spec.plan;
+    // With a short deadline every relay seems to hang on a silent connection, so there is no quick sign of that.
+    if (violation.needsConfirming && actions.some((action) => action.do === "silence")) return 0;
+    const waitedMs = actions.reduce((sum, action) => sum + (action.do === "run-for" ? action.ms : 0), 0);
+    const runMs = 2 * this.context.profile.startMs + (shortDeadlines(this.context).recoveryMs ?? 0) + waitedMs;
+    return waitedMs > BUDGET_MS ? 0 : Math.max(least, Math.min(most, Math.floor(BUDGET_MS / runMs)));
+  }
+
+  /** A violation that is only a matter of time needs its real deadline. */
+  private async quickly(spec: RunSpec, { cause }: Violation): Promise<Run> {
+    const timing = cause === "slower-than-promised" ? {} : shortDeadlines(this.context);
+    return { ...(await this.make(withTiming(spec, timing))), spec };
+  }
+
+  private async smallest(id: string, first: Sighting): Promise<{ sighting: Sighting; rate: Rate; shrunk: boolean }> {
+    let sighting = first;
+    const end = performance.now() + 2 * BUDGET_MS;
+    const stillShows = async (plan: Plan): Promise<boolean> => {
+      const run = await this.quickly({ ...first.run.spec, plan, schedule: undefined }, first.violation);
+      const violation = violationIn(run, id);
+      // A catch-up that runs out of time is how a stall shows in a chain.
+      const sound =
+        run.missed.every((index) => plan.actions[index]?.do === "catch-up") && run.doubts.length <= run.missed.length;
+      if (violation && sound) sighting = { run, violation, hurried: true };
+      return violation !== undefined && sound;
+    };
+    const budget = this.affordable(SHRINK_RUNS, first);
+    await shrink(repeatOf(first.run).plan, stillShows, budget, () => performance.now() > end);
+    const best = { sighting, rate: await this.rateOf(id, sighting), shrunk: budget > 0 };
+    if (best.rate.reproduced === best.rate.tried || sighting === first) return best;
+    // Shrinking can leave a race where there was none, and a run that always fails is worth more than a small one.
+    const rate = await this.rateOf(id, first);
+    return rate.reproduced > best.rate.reproduced ? { sighting: first, rate, shrunk: false } : best;
+  }
+
+  private async rateOf(id: string, sighting: Sighting): Promise<Rate> {
     const rate = { tried: 0, reproduced: 0 };
-    for (; rate.tried < affordable(REPLAYS, runMs); rate.tried++) {
-      const { violations } = await quickly(repeatOf(done));
-      if (violations.some(({ guarantee }) => id.startsWith(`${guarantee}/`))) rate.reproduced += 1;
+    const end = performance.now() + BUDGET_MS;
+    for (
+      ;
+      rate.tried < this.affordable(REPLAYS, sighting) && (rate.tried < REPLAYS.least || performance.now() < end);
+      rate.tried++
+    ) {
+      if (violationIn(await this.quickly(repeatOf(sighting.run), sighting.violation), id)) rate.reproduced += 1;
     }
     return rate;
-  };
-  let best = { done: smallest, rate: await rateOf(smallest) };
-  // Shrinking can leave a race where there was none, and a run that always fails is worth more than a small one.
-  if (best.rate.reproduced < best.rate.tried && smallest !== first) {
-    const rate = await rateOf(first);
-    if (rate.reproduced > best.rate.reproduced) best = { done: first, rate };
   }
 
-  const shown = await confirm(triage, id, best.done, ranked);
-  if (typeof shown === "string") return shown;
-  const violation = violationIn(shown, id) as Violation;
-  const same = isDeepStrictEqual(repeatOf(shown).plan, repeatOf(best.done).plan);
-  const replays = same ? best.rate : await rateOf(shown);
-  const run = `finding/${id}`;
-  // The finding's own violation comes first, for whoever reads only one.
-  const violations = [violation, ...shown.violations.filter((other) => other !== violation && !other.needsConfirming)];
-  const replay = triage.write({ name: run, exposes: [], actions: [] }, { ...shown, violations }, true);
-  const { guarantee, kind, message } = violation;
-  return {
-    id,
-    guarantee,
-    kind,
-    message,
-    remedy: remedyFor(violation),
-    run,
-    replay,
-    replays,
-    seen: suspects.length,
-    status: kind && context.subject.config.waive[kind] ? "waived" : "new",
-  };
-}
-
-/** Takes violations that never came back out of the runs that showed them. */
-function dismiss(triage: Triage, unconfirmed: string[]): void {
-  for (const { trial, done, hurried, repeats } of unconfirmed.flatMap((id) => triage.suspects.get(id) ?? [])) {
-    const gone = done.violations.filter((violation) => unconfirmed.includes(findingId(violation)));
-    // Short deadlines gave only a sign, and a run with time enough takes its place.
-    const clean = repeats.find((again) => again.violations.length === 0 && !wasOnlySlow(again, done.job));
-    const replaced = hurried && gone.length === done.violations.length && clean;
-    triage.write(trial, replaced || withdrawn(done, gone), !replaced);
+  /**
+   * A run that shows the violation beyond doubt. One cause can stand for a slow recovery in one run and for none at all in
+   * another, so it is given up only when every run that showed it has been repeated.
+   */
+  private async confirm(smallest: Sighting, candidates: CaseSighting[]): Promise<Sighting | undefined> {
+    const opinionOn = (sighting: Sighting): Promise<Opinion> =>
+      needsSecondRun(sighting)
+        ? this.quietly(async () => opinionOf(sighting, await secondRun(this.make, sighting.run)))
+        : Promise.resolve({ is: "confirmed", ...sighting });
+    const opinions = new Map<Sighting, Opinion[]>();
+    const unhurried = candidates.filter(({ hurried }) => !hurried);
+    const inTurn = [...unhurried, ...candidates.filter(({ hurried }) => hurried)].filter((one) => one !== smallest);
+    for (let batch = [smallest]; batch.length > 0; batch = inTurn.splice(0, SIDE_BY_SIDE)) {
+      const given = await Promise.all(batch.map(opinionOn));
+      const shown = given.find((opinion) => opinion.is === "confirmed");
+      if (shown) return shown;
+      for (const [index, sighting] of batch.entries()) {
+        const all = [...(opinions.get(sighting) ?? []), given[index] as Opinion];
+        opinions.set(sighting, all);
+        // A race may need several tries to show again.
+        const again =
+          all.length < SECOND_CHANCES && unhurried.length < SECOND_CHANCES && all.at(-1)?.run.violations.length === 0;
+        if (again && unhurried.includes(sighting as CaseSighting) && !all.at(-1)?.run.history.drain?.late)
+          inTurn.push(sighting as CaseSighting);
+      }
+    }
+    for (const sighting of candidates) this.dismiss(sighting, opinions.get(sighting) ?? []);
+    return undefined;
   }
-}
 
-/** Investigates every cause that the runs showed, and any other that their repeats show. */
-export async function findingsOf(
-  triage: Triage,
-  context: Context,
-): Promise<{ findings: Finding[]; unconfirmed: Map<string, Unconfirmed> }> {
-  const [findings, unconfirmed, seen] = [[] as Finding[], new Map<string, Unconfirmed>(), new Set<string>()];
-  const pursue = async (id: string): Promise<void> => {
-    seen.add(id);
-    const suspects = triage.suspects.get(id) ?? [];
-    const outcome = await investigate(triage, context, id, suspects);
-    if (typeof outcome === "string") {
-      unconfirmed.set(id, outcome);
-      for (const { trial, repeats } of suspects) for (const again of repeats) triage.suspect(trial, again);
-    } else findings.push(outcome);
-  };
-  while (seen.size < triage.suspects.size)
-    await Promise.all([...triage.suspects.keys()].filter((id) => !seen.has(id)).map(pursue));
-  const ids = [...unconfirmed].sort();
-  dismiss(triage, [...unconfirmed.keys()]);
-  return {
-    findings: findings.sort((a, b) => b.seen - a.seen || a.id.localeCompare(b.id)),
-    unconfirmed: new Map(ids),
-  };
+  /** Takes a violation out of the run that showed it: as explained, or else as a doubt. */
+  private dismiss({ test, violation, second }: CaseSighting, opinions: Opinion[]): void {
+    const opinion = opinions.find(({ is }) => is === "explained") ?? opinions[0];
+    const latest = this.log.unsettled.get(test);
+    if (!opinion || opinion.is === "confirmed") return;
+    this.log.forget([violation]);
+    const id = findingId(violation);
+    const others = opinion.run.violations.filter((other) => findingId(other) !== id);
+    // Two causes that each turn into the other are one violation that will not keep still.
+    const why =
+      opinion.is === "unexplained"
+        ? opinion.why
+        : second && others.length > 0
+          ? "each repeat showed something else"
+          : undefined;
+    if (why === undefined) this.explained.set(id, opinion.why);
+    if (latest) {
+      const rest = withdrawn(
+        latest,
+        latest.violations.filter((one) => findingId(one) === id),
+        why,
+      );
+      const settled = why === undefined && rest.violations.length === 0 && !second;
+      this.log.write(test, settled ? opinion.run : rest, !settled);
+    }
+    if (!second) for (const other of others) this.log.sight({ test, run: opinion.run, violation: other, second: true });
+  }
 }

@@ -1,4 +1,4 @@
-import { isCommit } from "../adapters/postgres/statement.js";
+import { authorsIn } from "../model/authors.js";
 import type { History, Moment, Step } from "../model/history.js";
 import type { Point } from "../model/plan.js";
 import { matches, type Position, Progress } from "../model/points.js";
@@ -15,6 +15,8 @@ const USES = 2;
 export interface NamedStep {
   step: Step;
   name: Omit<Point, "phase">;
+  /** It changed the row of an event, or else is a write of a relay that changes none. */
+  marks: boolean;
 }
 
 interface Placed {
@@ -58,9 +60,9 @@ function firstPass(all: Placed[]): Placed[] {
 function thinned(steps: Placed[]): Placed[] {
   if (steps.length <= MOST_STEPS) return steps;
   const uses = new Map<string, number>();
-  const useOf = ({ step: { operation, service, statement, events }, position }: Placed): number => {
+  const useOf = ({ step: { operation, service, statement, events, boundary }, position }: Placed): number => {
     if (operation === "publish" && events.length > 0) return 0;
-    const key = `${service} ${statement} ${isCommit(statement) ? position.follows : ""}`;
+    const key = `${service} ${statement} ${boundary === "commit" ? position.follows : ""}`;
     uses.set(key, (uses.get(key) ?? 0) + 1);
     return uses.get(key) ?? 0;
   };
@@ -80,6 +82,10 @@ export function namedSteps(history: History, actor: string, since: Moment): { na
   const polled = new Set(history.steps.filter((_, index) => idle[index]).map(({ statement }) => statement));
   const all = placed(history, actor, since);
   const working = firstPass(all);
+  const authorOf = authorsIn(history);
+  const marks = new Set(
+    history.changes.flatMap((change) => (change.events.length > 0 && authorOf(change)?.write) || []),
+  );
   const named = thinned(working).map((one): NamedStep => {
     const { step, position } = one;
     const { service, operation, events, statement } = step;
@@ -96,13 +102,39 @@ export function namedSteps(history: History, actor: string, since: Moment): { na
         .slice(0, all.indexOf(one) + 1)
         .filter((earlier) => matches({ phase: "before", ...name }, earlier.step, earlier.position, history));
     // Another thread polls meanwhile, so a count of COMMITs would shift with the clock.
-    if (isCommit(statement) && matching().some((earlier) => earlier.idle))
+    if (step.boundary === "commit" && matching().some((earlier) => earlier.idle))
       Object.assign(name, {
         follows: position.follows.slice(0, STATEMENT_LENGTH),
         place: polled.has(position.follows) ? name.place : undefined,
       });
     const nth = matching().length;
-    return { step, name: { ...name, nth: nth > 1 ? nth : undefined } };
+    return {
+      step,
+      name: { ...name, nth: nth > 1 ? nth : undefined },
+      marks: marks.size > 0 ? marks.has(step) : step.wrote === true,
+    };
   });
   return { named, unnamed: working.length - named.length };
+}
+
+export interface Spot {
+  point: Point;
+  /** The first step with its statement. Faults of a whole link cannot tell the others from it. */
+  first: boolean;
+}
+
+/**
+ * No service can tell a step's `after` from the next step's `before`, so only the last step has both. A step with no
+ * reply has no `applied`.
+ */
+export function spotsOf(steps: NamedStep[]): Spot[] {
+  return steps.flatMap(({ step, name }, index) => {
+    const first =
+      steps.findIndex((other) => other.step.service === step.service && other.step.statement === step.statement) ===
+      index;
+    const phases: Point["phase"][] = ["before"];
+    if (step.answered !== undefined) phases.push("applied");
+    if (index === steps.length - 1) phases.push("after");
+    return phases.map((phase) => ({ point: { phase, ...name }, first }));
+  });
 }

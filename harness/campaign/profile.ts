@@ -1,5 +1,7 @@
-import { isBoundary } from "../adapters/postgres/statement.js";
-import { type Attempt, attempt } from "../engine/attempt.js";
+import { adviceOn, isDatabase } from "../adapters/products.js";
+import { Analysis, deliveredIn } from "../checkers/analysis.js";
+import { routesIn } from "../checkers/routes.js";
+import { makeRun, type Run } from "../engine/run.js";
 import type { Stack } from "../engine/stack.js";
 import { STREAMING } from "../launch/readiness.js";
 import { drain, settle, stage } from "../model/builders.js";
@@ -8,34 +10,13 @@ import { UsageError } from "../model/errors.js";
 import type { History, Step } from "../model/history.js";
 import { type Action, defaultTiming, type Timing } from "../model/plan.js";
 import { idleSteps, median } from "../model/reading.js";
-import { diagnose } from "./diagnosis.js";
-import { type NamedStep, namedSteps } from "./points.js";
-import { withoutStartUp } from "./start-up.js";
+import { diagnose, diagnoseRouting } from "./diagnosis.js";
+import { namedSteps } from "./points.js";
+import { withoutRepeatedTimers, withoutStartUp } from "./start-up.js";
+import { type Profile, WORKLOAD } from "./test-case.js";
 
-/** The smallest workload in which an event has both a neighbour and a successor. */
-export const WORKLOAD = [1, 2, 1];
 const BACKLOG = 24;
 const ASSUMED_BATCH = 100;
-
-/** What the baseline teaches about a relay. */
-export interface Profile {
-  timing: Timing;
-  /** The working steps of each actor on the small workload. */
-  steps: Map<string, NamedStep[]>;
-  /** The relay's steps that are not among those, because it takes too many. */
-  unswept: number;
-  batch: number;
-  startMs: number;
-  /** The pause between two polls, or else the longest that an event waited. */
-  pollMs: number;
-  /** How long the relay takes to record what it has published. */
-  markMs: number;
-  /** It recorded all of the workload, in a way that shows on the wire. */
-  marks: boolean;
-  streaming: boolean;
-  /** Brokers on which the relay has a name that runs could not share: a transactional id or a group. */
-  alone: Broker[];
-}
 
 const ofRelay = ({ steps }: History): Step[] => steps.filter(({ actor, sent }) => actor === "a" && sent !== undefined);
 const claimOf = (history: History): Step | undefined =>
@@ -64,13 +45,12 @@ function readyStatementOf(history: History, staged: number): string | undefined 
   const boot = [
     ...new Set(
       ofRelay(history)
-        .filter(({ offered, outcome }) => offered < staged && outcome === "ok")
+        .filter(({ offered, outcome, bare }) => offered < staged && outcome === "ok" && !bare)
         .map(({ statement }) => statement),
     ),
   ];
-  const news = boot.filter((statement) => !isBoundary(statement));
   // The last new thing that it did while starting. An earlier one could come before its LISTEN or its migrations.
-  return news.at(-1);
+  return boot.at(-1);
 }
 
 export function startMsOf({ incidents }: History): number {
@@ -81,33 +61,55 @@ export function startMsOf({ incidents }: History): number {
 function batchOf(history: History): number {
   const largest = Math.max(0, ...ofRelay(history).map(({ claimed }) => claimed.length));
   if (largest > 0 && largest < BACKLOG) return largest;
-  const { detail = "" } = claimOf(history) ?? {};
-  const [, parameter, literal] = /\b(?:limit|fetch first)\s+(?:(\$\d+)|(\d+))/i.exec(detail) ?? [];
-  const bound = parameter && new RegExp(`\\${parameter} = (\\d+)`).exec(detail)?.[1];
-  const stated = Number(literal ?? bound);
+  const stated = claimOf(history)?.limit ?? 0;
   return stated >= BACKLOG ? stated : ASSUMED_BATCH;
 }
 
-function learn(subject: Subject, small: Attempt, large: Attempt): Profile {
-  const { config } = subject;
-  const { history } = small;
-  const staged = small.moments[0] ?? 0;
-  const both = [history, large.history];
-  const pollMs = median(both.flatMap(pollGaps)) ?? Math.max(...both.map(longestWaitMs));
+/** How long after its last publish the relay had recorded everything, and whether it did so event by event. */
+function marksIn(run: Analysis): { afterMs: number; each: boolean } {
+  const { history, owed } = run;
   const own = ofRelay(history);
-  const lastAck = own.findLast(({ operation }) => operation === "publish")?.sent ?? 0;
-  const marks = own.filter(({ sent = 0, wrote, operation }) => sent > lastAck && (wrote || operation === "checkpoint"));
+  const checkpoints = own.filter(({ operation }) => operation === "checkpoint");
+  const delays = owed.flatMap((event) => {
+    const acked = run.ackedAt(event);
+    const change = run.changes().find((one) => one.events.includes(event) && run.askedAt(one) > acked);
+    const at = change ? run.askedAt(change) : checkpoints.find(({ events }) => events.includes(event))?.offered;
+    // A relay that marks a batch at its end is not slow to mark.
+    const since = own.findLast(({ operation, sent = 0 }) => operation === "publish" && sent < (at ?? 0))?.sent ?? 0;
+    return at === undefined ? [] : [at - since];
+  });
+  const last = own.findLast(({ operation }) => operation === "publish")?.sent ?? 0;
+  const cursor = delays.length === 0 ? run.changes().find(({ at }) => at > last) : undefined;
+  return { afterMs: Math.max(0, ...delays, cursor ? cursor.at - last : 0) / 1000, each: delays.length === owed.length };
+}
+
+function openSessions({ incidents }: History): number {
+  const count = (what: string): number =>
+    incidents.filter((one) => one.actor === "a" && one.what === what && isDatabase(one.service)).length;
+  return count("connected") - count("disconnected");
+}
+
+function learn({ config }: Subject, small: Run, large: Run): Omit<Profile, "consumersAlone"> {
+  const { history } = small;
+  const both = [history, large.history];
+  const analyses = both.map((one) => new Analysis(one));
+  const pollMs = median(both.flatMap(pollGaps)) ?? Math.max(...both.map(longestWaitMs));
+  const marks = analyses.map(marksIn);
+  const markMs = Math.max(...marks.map(({ afterMs }) => afterMs));
+  const delivered = deliveredIn(analyses, "all");
   const streaming = history.incidents.some(({ what }) => what === "streaming");
-  const covered = new Set(own.flatMap(({ operation, events }) => (operation === "checkpoint" ? events : [])));
   const backlog = ofRelay(large.history).filter(
     ({ operation, events }) => operation === "publish" && events.some((event) => event < BACKLOG),
   );
   const backlogMs = ((backlog.at(-1)?.sent ?? 0) - (backlog[0]?.sent ?? 0)) / 1000;
   const defaults = defaultTiming(config);
-  const work = small.violations.length === 0 ? withoutStartUp(history, large.history) : history;
-  const byActor = new Map(history.actors.map(({ name }) => [name, namedSteps(work, name, staged)]));
-  const shared = ({ acks, service }: Step): boolean => service === "kafka" && acks === "transaction";
-  const joins = history.incidents.some(({ what, actor }) => what === "joined-group" && actor === "a");
+  const timed = withoutRepeatedTimers(history);
+  const work = small.violations.length === 0 ? withoutStartUp(timed.history, large.history) : timed.history;
+  const byActor = new Map(history.actors.map(({ name }) => [name, namedSteps(work, name, small.moments[0] ?? 0)]));
+  const named = [
+    ...ofRelay(history).filter(({ acks }) => acks === "transaction"),
+    ...history.incidents.filter(({ what, actor }) => what === "joined-group" && actor === "a"),
+  ];
   return {
     timing: {
       ...defaults,
@@ -115,17 +117,21 @@ function learn(subject: Subject, small: Attempt, large: Attempt): Profile {
       perEventMs: defaults.perEventMs + Math.ceil((3 * backlogMs) / BACKLOG + (2 * pollMs) / batchOf(large.history)),
       quietMs: Math.max(defaults.quietMs, Math.ceil(1.2 * pollMs)),
       idleMs: pollMs < 100 && !streaming ? 500 : 100,
-      readyStatement: large.job.plan.timing.readyStatement,
+      timersMs: Math.ceil((defaults.timersMs ?? 0) + 1.5 * Math.max(markMs, timed.periodMs)),
+      readyStatement: large.spec.plan.timing.readyStatement,
     },
+    delivered,
+    routes: routesIn(analyses),
     steps: new Map([...byActor].map(([name, { named }]) => [name, named])),
     unswept: byActor.get("a")?.unnamed ?? 0,
     batch: batchOf(large.history),
     startMs: startMsOf(large.history),
     pollMs,
-    markMs: ((marks[0]?.offered ?? lastAck) - lastAck) / 1000,
-    marks: streaming ? covered.size === history.events.length : marks.length > 0,
+    markMs,
+    marks: delivered !== undefined || marks[0]?.each === true,
     streaming,
-    alone: own.some(shared) || joins ? ["kafka"] : [],
+    sessions: openSessions(history),
+    alone: [...new Set(named.map(({ service }) => service as Broker))].filter((broker) => adviceOn(broker).sharesNames),
   };
 }
 
@@ -134,30 +140,29 @@ export async function baseline(
   stack: Stack,
   subject: Subject,
   seed: number,
-): Promise<{ profile: Profile; runs: Attempt[] }> {
-  const run = (actions: Action[], timing: Partial<Timing>, consumers: boolean): Promise<Attempt> =>
-    attempt(stack, {
+): Promise<{ profile: Profile; runs: Run[] }> {
+  const run = async (actions: Action[], timing: Partial<Timing>): Promise<Run> => {
+    const plan = { mode: "lock-step" as const, seed, relays: 1, actions, consumers: timing.trial === true };
+    const made = await makeRun(stack, {
       subject,
-      plan: {
-        mode: "lock-step",
-        seed,
-        relays: 1,
-        actions,
-        consumers,
-        timing: { ...defaultTiming(subject.config), quietMs: 200, ...timing },
-      },
+      plan: { ...plan, timing: { ...defaultTiming(subject.config), quietMs: 200, ...timing } },
     });
-  const small = await run([stage({ events: WORKLOAD }), drain()], { trial: true, perEventMs: 700 }, true);
-  const problem = diagnose(small, subject);
-  if (problem !== undefined) throw new UsageError(`${subject.file ?? subject.config.name} does not work: ${problem}`);
+    const problem = diagnoseRouting(made) ?? (timing.trial && diagnose(made, subject));
+    if (problem) throw new UsageError(`${subject.file ?? subject.config.name} does not work: ${problem}`);
+    return made;
+  };
+  const small = await run([stage({ events: WORKLOAD }), drain()], { trial: true, perEventMs: 700 });
   const readyStatement = readyStatementOf(small.history, small.moments[0] ?? 0);
-  // The last event comes just after a poll, and so waits for a whole interval.
-  const actions = [stage({ events: BACKLOG, aggregates: 4 }), settle(), stage({ events: 1 }), drain()];
   const sound = small.violations.length === 0;
-  const large = await run(
-    sound ? actions : [actions[0] as Action, drain()],
-    { readyStatement, perEventMs: sound ? 1000 : 100 },
-    false,
-  );
-  return { profile: learn(subject, small, large), runs: [small, large] };
+  const { each: marked } = marksIn(new Analysis(small.history));
+  const backlog = stage({ events: BACKLOG, aggregates: 4 });
+  // The last event comes just after a poll, and so waits for a whole interval.
+  const large = await run(sound ? [backlog, settle({ marked }), stage({ events: 1 }), settle({ marked })] : [backlog], {
+    readyStatement,
+    perEventMs: sound ? 1000 : 100,
+    // What a delivered event looks like is not known yet, so there is no telling what a timer is waited for.
+    timersMs: 0,
+  });
+  const profile = { ...learn(subject, small, large), consumersAlone: await stack.takesTurns(subject.config) };
+  return { profile, runs: [small, large] };
 }

@@ -1,13 +1,24 @@
 import { type Action, aggregatesOf, isFault, type Plan, relayName, type StageAction } from "../model/plan.js";
+import { partsOf } from "./worlds.js";
 
 const LONG_MS = 5000;
 
-/** Smaller is better: faults, then events, relays, free mode and actions. */
-function sizeOf({ actions, relays, mode }: Plan): number[] {
+/** Smaller is better: the world's parts, then faults, events, relays, free mode and actions. */
+function sizeOf({ actions, relays, mode, world }: Plan): number[] {
   const faults = actions.filter((action) => isFault(action) && action.do !== "hold").length;
   const events = actions.reduce((sum, action) => sum + (action.do === "stage" ? aggregatesOf(action).length : 0), 0);
   const waitedMs = actions.reduce((sum, action) => sum + (action.do === "run-for" ? action.ms : 0), 0);
-  return [faults, events, relays, Number(mode === "free"), actions.length, waitedMs];
+  // A run that has to wait out a long fault is slow to repeat, however few its actions.
+  return [
+    Number(waitedMs > 4 * LONG_MS),
+    partsOf(world).length,
+    faults,
+    events,
+    relays,
+    Number(mode === "free"),
+    actions.length,
+    waitedMs,
+  ];
 }
 
 export function bySize(a: Plan, b: Plan): number {
@@ -36,6 +47,20 @@ function* smallerStages(action: StageAction): Generator<Action> {
   for (const choice of choices) if (choice.length < events.length) yield { ...rest, events: choice };
 }
 
+/** The actions of a chain without some of its rounds, each of which ends in a catch-up. */
+function* withoutRounds(actions: Action[]): Generator<Action[]> {
+  const starts = [0, ...actions.flatMap((action, index) => (action.do === "catch-up" ? index + 1 : []))];
+  if (starts.length < 2) return;
+  if (starts.at(-1) === actions.length) yield actions.slice(0, -1);
+  else starts.push(actions.length);
+  const rounds = starts.length - 1;
+  if (rounds > 1) yield actions.slice(starts[rounds - 1]);
+  for (let size = rounds >> 1; size >= 1; size >>= 1) {
+    yield actions.slice(starts[size]);
+    yield actions.slice(0, starts[rounds - size]);
+  }
+}
+
 /** Plans that each leave out a part of `plan`, the boldest cuts first. */
 function* simplifications(plan: Plan): Generator<Plan> {
   const { actions, relays } = plan;
@@ -46,6 +71,10 @@ function* simplifications(plan: Plan): Generator<Plan> {
     );
     return next < 0 ? actions.length : next;
   };
+  const parts = partsOf(plan.world);
+  if (parts.length > 0) yield { ...plan, world: {} };
+  if (parts.length > 1) for (const part of parts) yield { ...plan, world: { [part]: plan.world?.[part] } };
+  for (const fewer of withoutRounds(actions)) yield having(fewer);
   // A shorter fault makes every later try cheaper.
   for (const [index, action] of actions.entries()) {
     if (action.do === "run-for" && action.ms > LONG_MS)
@@ -74,6 +103,7 @@ export async function shrink(
   plan: Plan,
   stillShows: (candidate: Plan) => Promise<boolean>,
   budget: number,
+  outOfTime: () => boolean = () => false,
 ): Promise<Plan> {
   const asked = new Set<string>();
   let best = plan;
@@ -82,7 +112,7 @@ export async function shrink(
     for (const candidate of simplifications(best)) {
       const key = JSON.stringify(candidate);
       if (asked.has(key)) continue;
-      if (asked.size === budget) return best;
+      if (asked.size === budget || outOfTime()) return best;
       asked.add(key);
       improved = await stillShows(candidate);
       if (!improved) continue;

@@ -1,4 +1,4 @@
-import { isBoundary } from "../adapters/postgres/statement.js";
+import { authorsIn } from "../model/authors.js";
 import type { History, Step } from "../model/history.js";
 import { groupBy } from "../model/reading.js";
 
@@ -27,9 +27,43 @@ export function withoutStartUp(history: History, twoRounds: History): History {
     runs.some((uses) => uses.get(statement)?.early);
   const transactions = [...groupBy(history.steps, (step) => step.transaction ?? step).values()];
   const startUp = transactions.filter((steps) => {
-    const inside = steps.filter(({ statement }) => !isBoundary(statement));
+    const inside = steps.filter(({ bare }) => !bare);
     return inside.length > 0 && inside.every(ofTheStart);
   });
   const dropped = new Set(startUp.flat());
   return { ...history, steps: history.steps.filter((step) => !dropped.has(step)) };
+}
+
+/**
+ * `history` with only the first of each write that the relay repeats on a timer, such as a heartbeat, and the longest
+ * pause between two of those. How many come before any other step depends on the clock.
+ */
+export function withoutRepeatedTimers(history: History): { history: History; periodMs: number } {
+  const authorOf = authorsIn(history);
+  const own = history.steps.filter(({ actor }) => actor === "a");
+  const ofEvents = new Set([
+    ...own.filter(({ events, claimed }) => events.length + claimed.length > 0).map(({ transaction }) => transaction),
+    ...history.changes.flatMap((change) => (change.events.length > 0 ? authorOf(change)?.write.transaction : [])),
+  ]);
+  const writes = new Set([
+    ...own.filter(({ wrote }) => wrote),
+    ...history.changes.flatMap((change) => authorOf(change)?.write ?? []),
+  ]);
+  const others = own.filter((step) => writes.has(step) && !ofEvents.has(step.transaction));
+  const lastPublish = own.findLast(({ operation }) => operation === "publish")?.offered ?? 0;
+  const staged = history.transactions[0]?.began ?? 0;
+  const timers = [...groupBy(others, ({ statement }) => statement).values()].filter(
+    (uses) =>
+      uses.some(({ offered }) => offered < staged) || uses.filter(({ offered }) => offered > lastPublish).length > 2,
+  );
+  const dropped = new Set(
+    timers
+      .flatMap((uses) => uses.filter(({ offered }) => offered > staged).slice(1))
+      .map(({ transaction }) => transaction),
+  );
+  const pauses = timers.flatMap((uses) =>
+    uses.slice(1).map(({ offered }, index) => offered - (uses[index]?.offered ?? 0)),
+  );
+  const steps = history.steps.filter(({ transaction }) => transaction === undefined || !dropped.has(transaction));
+  return { history: { ...history, steps }, periodMs: Math.max(0, ...pauses) / 1000 };
 }

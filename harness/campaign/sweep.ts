@@ -1,22 +1,23 @@
-import type { Attempt } from "../engine/attempt.js";
+import { databaseOf, isDatabase } from "../adapters/products.js";
+import type { Run } from "../engine/run.js";
 import * as act from "../model/builders.js";
 import type { Kind } from "../model/kinds.js";
 import type { Action, Point } from "../model/plan.js";
 import { labelOf } from "../model/reading.js";
 import { describePoint } from "../model/wording.js";
-import { type NamedStep, namedSteps } from "./points.js";
-import { WORKLOAD } from "./profile.js";
-import { type Context, coastMs, type Trial } from "./trial.js";
+import { type NamedStep, namedSteps, type Spot, spotsOf } from "./points.js";
+import { type Context, coastMs, type TestCase, WORKLOAD } from "./test-case.js";
 
 /** The likeliest to find something come first. */
 const FAULTS = ["kill", "refuse", "cut", "terminate", "terminate-backend", "outage", "reset", "silence"] as const;
 type SweepFault = (typeof FAULTS)[number];
 
 const BRIEF_OUTAGE_MS = 100;
+const CONSUMER_HOLD_MS = 150;
 
 const EXPOSES: Record<SweepFault, Kind[]> = {
-  kill: ["marks-early", "orphans-claim", "confirms-early", "unstable-id"],
-  refuse: ["ignores-refusal", "retry-overtaken"],
+  kill: ["marks-early", "orphans-claim", "confirms-early", "unstable-id", "changes-on-retry"],
+  refuse: ["ignores-refusal", "retry-overtaken", "changes-route", "slower-than-promised"],
   cut: ["never-recovers", "reuses-sequence"],
   terminate: ["marks-early", "orphans-claim"],
   "terminate-backend": ["never-recovers"],
@@ -24,28 +25,6 @@ const EXPOSES: Record<SweepFault, Kind[]> = {
   reset: ["never-recovers"],
   silence: ["no-deadline"],
 };
-
-interface Spot {
-  point: Point;
-  /** The first step with its statement. Faults of a whole link cannot tell the others from it. */
-  first: boolean;
-}
-
-/**
- * No service can tell a step's `after` from the next step's `before`, so only the last step has both. A step with no
- * reply has no `applied`.
- */
-function spotsOf(steps: NamedStep[]): Spot[] {
-  return steps.flatMap(({ step, name }, index) => {
-    const first =
-      steps.findIndex((other) => other.step.service === step.service && other.step.statement === step.statement) ===
-      index;
-    const phases: Point["phase"][] = ["before"];
-    if (step.answered !== undefined) phases.push("applied");
-    if (index === steps.length - 1) phases.push("after");
-    return phases.map((phase) => ({ point: { phase, ...name }, first }));
-  });
-}
 
 function applies(fault: SweepFault, { point, first }: Spot): boolean {
   if (fault === "refuse") return point.operation === "publish" && point.phase === "before";
@@ -55,10 +34,14 @@ function applies(fault: SweepFault, { point, first }: Spot): boolean {
 
 function actionsOf({ profile, subject }: Context, actor: string, fault: SweepFault, point: Point): Action[] {
   const restart = [act.kill(actor), act.restart(actor)];
-  // While the publish is held, a relay that does not wait for it gets to record it as done.
-  const lingering =
-    point.operation === "publish" && point.phase !== "after" ? [act.hold(actor), act.coast(coastMs(profile))] : [];
-  const recovery = subject.config.promises.recovery === "on-restart" ? [act.coast(coastMs(profile)), ...restart] : [];
+  // While a step is held, a relay that does not wait for its publish gets to mark it, and a consumer to acknowledge.
+  const isRelay = actor === "a";
+  const awaited = point.operation === (isRelay ? "publish" : "query") && point.phase !== "after";
+  const lingering = awaited
+    ? [act.hold(actor), isRelay ? act.coast(coastMs(profile)) : act.runFor(CONSUMER_HOLD_MS)]
+    : [];
+  const recovery =
+    isRelay && subject.config.promises.recovery === "on-restart" ? [act.coast(coastMs(profile)), ...restart] : [];
   const there = act.runUntil(actor, point);
   switch (fault) {
     case "kill":
@@ -69,7 +52,7 @@ function actionsOf({ profile, subject }: Context, actor: string, fault: SweepFau
     case "reset":
       return [
         there,
-        act.network(actor, point.service ?? "postgres", fault),
+        act.network(actor, point.service ?? databaseOf(subject.config), fault),
         act.runFor(BRIEF_OUTAGE_MS),
         act.heal(),
         ...recovery,
@@ -79,29 +62,30 @@ function actionsOf({ profile, subject }: Context, actor: string, fault: SweepFau
   }
 }
 
-function cell(point: string, fault: SweepFault, actions: Action[], exposes: Kind[]): Trial {
+function cell(point: string, fault: SweepFault, actions: Action[], exposes: Kind[]): TestCase {
   return {
     name: `sweep/${fault}/${point}`,
+    part: "sweep",
     cell: { point, fault },
     exposes,
-    waits: fault === "silence",
+    waits: fault === "silence" ? "short" : undefined,
     actions: [act.stage({ events: WORKLOAD }), ...actions],
   };
 }
 
 /** Long statements can begin alike. */
-function distinct(trials: Trial[]): Trial[] {
+function distinct(tests: TestCase[]): TestCase[] {
   const uses = new Map<string, number>();
-  return trials.map((trial) => {
-    const use = (uses.get(trial.name) ?? 0) + 1;
-    uses.set(trial.name, use);
-    if (use === 1 || !trial.cell) return trial;
-    return { ...trial, name: `${trial.name} (${use})`, cell: { ...trial.cell, point: `${trial.cell.point} (${use})` } };
+  return tests.map((test) => {
+    const use = (uses.get(test.name) ?? 0) + 1;
+    uses.set(test.name, use);
+    if (use === 1 || !test.cell) return test;
+    return { ...test, name: `${test.name} (${use})`, cell: { ...test.cell, point: `${test.cell.point} (${use})` } };
   });
 }
 
 /** Every point of the small workload with every fault that applies there. */
-export function sweep(context: Context): Trial[] {
+export function sweep(context: Context): TestCase[] {
   const { profile, subject } = context;
   const spots = spotsOf(profile.steps.get("a") ?? []);
   const ofRelay = FAULTS.flatMap((fault) =>
@@ -109,23 +93,25 @@ export function sweep(context: Context): Trial[] {
       .filter((spot) => applies(fault, spot))
       .map(({ point }) => cell(describePoint(point), fault, actionsOf(context, "a", fault, point), EXPOSES[fault])),
   );
-  // A consumer does the same for each event, and a run with consumers is slow.
+  // A consumer does the same for each event. Its broker keeps a silent consumer's messages for as long as it sees fit.
   const ofConsumers = subject.config.consumers.flatMap(({ name }) =>
-    spotsOf(profile.steps.get(name) ?? [])
-      .filter(({ first, point }) => first && point.phase === "before")
-      .map(({ point }) => ({
-        ...cell(`${name}: ${describePoint(point)}`, "kill", [act.runUntil(name, point), act.kill(name)], []),
-        consumers: true,
-      })),
+    FAULTS.flatMap((fault) =>
+      spotsOf(profile.steps.get(name) ?? [])
+        .filter((spot) => spot.first && applies(fault, spot) && (fault !== "silence" || isDatabase(spot.point.service)))
+        .map(({ point }) => ({
+          ...cell(`${name}: ${describePoint(point)}`, fault, actionsOf(context, name, fault, point), []),
+          consumers: true,
+        })),
+    ),
   );
   return distinct([...ofRelay, ...ofConsumers]);
 }
 
 /** Runs with one fault each, whose recoveries show the points for a second. */
-export function scouts(context: Context): Trial[] {
+export function recoveries(context: Context): TestCase[] {
   const steps = context.profile.steps.get("a") ?? [];
   const publish = steps.find(({ step }) => step.operation === "publish");
-  const mark = steps.findLast(({ step }) => step.wrote);
+  const mark = steps.findLast(({ marks }) => marks);
   // With every event in the broker, a run would settle before a recovery that comes on a timer.
   const sendsAll = publish?.step.events.length === WORKLOAD.length;
   const firstFaults: [SweepFault, NamedStep | undefined, Point["phase"]][] = [
@@ -133,6 +119,7 @@ export function scouts(context: Context): Trial[] {
     ["kill", publish, sendsAll ? "before" : "applied"],
     ["cut", publish, "applied"],
     ["cut", mark, "before"],
+    ["terminate-backend", publish, "before"],
   ];
   return firstFaults.flatMap(([fault, target, phase]) => {
     if (!target) return [];
@@ -141,38 +128,38 @@ export function scouts(context: Context): Trial[] {
       ...target.name,
     };
     const actions = [act.stage({ events: WORKLOAD }), ...actionsOf(context, "a", fault, point)];
-    return [{ name: `recovery/${fault} ${describePoint(point)}`, exposes: EXPOSES[fault], actions }];
+    return [{ name: `recovery/${fault} ${describePoint(point)}`, part: "recovery", exposes: EXPOSES[fault], actions }];
   });
 }
 
 /** A kill and a cut at each step that only a recovery has: a statement not seen before, or the first retry. */
-export function secondFaults(context: Context, recoveries: { scout: Trial; done: Attempt }[]): Trial[] {
+export function secondFaults(context: Context, made: { recovery: TestCase; run: Run }[]): TestCase[] {
   // An empty statement, with which a pool tests a connection, would match every query.
   const known = new Set(["", ...(context.profile.steps.get("a") ?? []).map(({ step }) => step.statement)]);
-  const trials = recoveries.flatMap(({ scout, done }) => {
+  const tests = made.flatMap(({ recovery, run }) => {
     const steps =
-      done.doubts.length + done.violations.length > 0
+      run.doubts.length + run.violations.length > 0
         ? []
-        : namedSteps(done.history, "a", done.moments[scout.actions.length] ?? 0).named;
-    const struck = scout.actions.find((action) => action.do === "run-until")?.point.event;
+        : namedSteps(run.history, "a", run.moments[recovery.actions.length] ?? 0).named;
+    const struck = recovery.actions.find((action) => action.do === "run-until")?.point.event;
     // The events of a batch can come in another order each time.
     const retry = steps.find(
-      ({ step }) => step.operation === "publish" && step.events.some((one) => labelOf(done.history, one) === struck),
+      ({ step }) => step.operation === "publish" && step.events.some((one) => labelOf(run.history, one) === struck),
     );
     const fresh = steps.filter(
       ({ step }) => step.operation === "query" && !known.has(step.statement) && known.add(step.statement),
     );
     // A refused publish is still on its way when the second wait begins, and is the first that it counts.
-    const refused = scout.actions.some((action) => action.do === "refuse");
+    const refused = recovery.actions.some((action) => action.do === "refuse");
     const again = retry && { ...retry, name: { ...retry.name, event: struck, nth: refused ? 2 : undefined } };
     const targets = [...fresh, ...(again ? [again] : [])];
     return spotsOf(targets).flatMap(({ point }) =>
       (["kill", "cut"] as const).map((fault) => {
-        const where = `${scout.name.replace("recovery/", "after a ")}, ${describePoint(point)}`;
-        const actions = [...scout.actions.slice(1), ...actionsOf(context, "a", fault, point)];
+        const where = `${recovery.name.replace("recovery/", "after a ")}, ${describePoint(point)}`;
+        const actions = [...recovery.actions.slice(1), ...actionsOf(context, "a", fault, point)];
         return cell(where, fault, actions, refused && fault === "kill" ? ["miscredits-ack"] : EXPOSES[fault]);
       }),
     );
   });
-  return distinct(trials);
+  return distinct(tests);
 }

@@ -2,8 +2,8 @@ import type { History } from "../model/history.js";
 import type { Kind } from "../model/kinds.js";
 import { labelOf } from "../model/reading.js";
 import { actorTitle, plural } from "../model/wording.js";
-import { type Checker, capitalised, type Evidence, faultClause } from "./checker.js";
-import { type Repeat, repeatsOf } from "./repeats.js";
+import { type Checker, capitalised, type Evidence, faultClause, mainFaults, targetOf } from "./checker.js";
+import { type Repeat, repeatsIn } from "./repeats.js";
 
 function reading(
   history: History,
@@ -19,7 +19,7 @@ function reading(
   }
   const fault = history.faults.findLast(({ at }) => at > (previous.sent ?? 0) && at < (step.sent ?? 0));
   if (afterMark && fault) {
-    const story = `The relay had long finished with it when ${faultClause(history, fault)}, and yet ${second} published it again.`;
+    const story = `The relay had marked it before ${faultClause(history, fault)}, and yet ${second} published it again.`;
     return { kind: "loses-position", cause: "resends-the-table", story };
   }
   if (first !== second) {
@@ -27,14 +27,15 @@ function reading(
     return { kind: "instances-repeat", cause: "instances-repeat", story };
   }
   return {
-    kind: "resends-for-ever",
     cause: "repeats-with-no-fault",
+    kind: "resends-for-ever",
     story: `${capitalised(second)} published it again, though no fault had interrupted it.`,
   };
 }
 
-export const boundedDuplicates: Checker = (history) => {
-  const repeats = repeatsOf(history);
+export const boundedDuplicates: Checker = (analysis) => {
+  const { history } = analysis;
+  const repeats = repeatsIn(analysis);
   // Repeats that never end are a violation even if each follows a failure.
   const guilty = history.drain?.outcome === "restless" ? repeats : repeats.filter(({ explained }) => !explained);
   return guilty.map((repeat): Evidence => {
@@ -43,9 +44,11 @@ export const boundedDuplicates: Checker = (history) => {
     const explain: Evidence["explain"] = () => {
       const copies = repeats.filter((other) => other.event === event && other.sink === sink).length + 1;
       const message = `${labelOf(history, event)} was sent ${plural(copies, "time")}. ${story}`;
-      return { message, steps: [previous, step].map((one) => history.steps.indexOf(one)) };
+      return { message, steps: [previous, step] };
     };
     // On a busy machine a lease or a client's timeout can run out with no fault of ours.
-    return { event, sink, kind, cause, explain, needsConfirming: true };
+    const fault = mainFaults(history).findLast(([, { at }]) => at < (step.sent ?? 0))?.[1];
+    const evidence = cause === "resends-the-table" ? targetOf(fault) : undefined;
+    return { event, sink, kind, cause, evidence, explain, needsConfirming: true };
   });
 };

@@ -1,23 +1,25 @@
-import type { EventRef, Fault, History } from "../model/history.js";
+import { titleOf } from "../adapters/products.js";
+import type { EventRef, Fault, History, Step } from "../model/history.js";
 import { groupBy } from "../model/reading.js";
 import type { Violation } from "../model/results.js";
-import { actorTitle, plural, SERVICE_NAMES } from "../model/wording.js";
+import { actorTitle, plural } from "../model/wording.js";
+import type { Analysis } from "./analysis.js";
 
 /** What a checker has against one event. */
-export interface Evidence extends Pick<Violation, "cause" | "kind" | "sink"> {
+export interface Evidence extends Pick<Violation, "cause" | "kind" | "sink" | "evidence" | "service"> {
   event: EventRef;
   /** Worked out only for the first event of each cause. */
-  explain(): { message: string; steps?: number[]; faults?: number[]; others?: EventRef[] };
+  explain(): { message: string; steps?: (Step | undefined)[]; faults?: number[]; others?: EventRef[] };
   needsConfirming?: boolean;
 }
 
 /** Tests one guarantee on a finished history. A string says why it could not. */
-export type Checker = (history: History) => Evidence[] | string;
+export type Checker = (analysis: Analysis) => Evidence[] | string;
 
 const LISTED_EVENTS = 50;
 
 /** One violation for each sink and cause. */
-export function violationsOf(guarantee: Violation["guarantee"], evidence: Evidence[]): Violation[] {
+export function violationsOf(analysis: Analysis, guarantee: Violation["guarantee"], evidence: Evidence[]): Violation[] {
   return [...groupBy(evidence, ({ sink, cause }) => `${sink} ${cause}`).values()].flatMap((group) => {
     const [first] = group;
     if (!first) return [];
@@ -29,10 +31,12 @@ export function violationsOf(guarantee: Violation["guarantee"], evidence: Eviden
       message: message + more,
       kind: first.kind,
       cause: first.cause,
+      evidence: first.evidence,
       sink: first.sink,
+      service: first.service ?? analysis.history.sinks.find(({ name }) => name === first.sink)?.broker,
       count: events.length,
       events: [...new Set([first.event, ...others, ...events])].slice(0, LISTED_EVENTS),
-      steps: steps.filter((index) => index >= 0),
+      steps: steps.map((step) => analysis.indexOf(step)).filter((index) => index >= 0),
       faults: faults.filter((index) => index >= 0),
       needsConfirming: group.every(({ needsConfirming }) => needsConfirming),
     };
@@ -52,7 +56,7 @@ export function mainFaults({ faults }: History): [number, Fault][] {
 /** A fault as a clause, such as "relay a was killed". */
 export function faultClause(history: History, { action, service }: Fault): string {
   const who = "actor" in action ? actorTitle(history, action.actor) : "";
-  const where = service ? SERVICE_NAMES[service] : "the service";
+  const where = service ? titleOf(service) : "the service";
   switch (action.do) {
     case "kill":
       return `${who} was killed`;
@@ -63,7 +67,7 @@ export function faultClause(history: History, { action, service }: Fault): strin
     case "hold":
       return `a step of ${who} was delayed`;
     case "terminate-backend":
-      return `Postgres terminated ${who}'s backends`;
+      return `${where} ended ${who}'s sessions`;
     case "cut":
       return `${who}'s connection to ${where} was cut`;
     case "silence":
@@ -79,4 +83,14 @@ export function faultClause(history: History, { action, service }: Fault): strin
     case "crash":
       return `${where} was killed and restarted`;
   }
+}
+
+export function faultIndexes(history: History): number[] {
+  return mainFaults(history).map(([index]) => index);
+}
+
+/** What a fault struck: a process, or one of its services. Two bugs that different ones bring out are not one bug. */
+export function targetOf(fault: Fault | undefined): string {
+  if (!fault) return "with no fault";
+  return fault.service ? `after a fault on ${titleOf(fault.service)}` : "after a fault on the process";
 }

@@ -1,15 +1,17 @@
 import { createHash } from "node:crypto";
 import type { History } from "../model/history.js";
-import { idleSteps, labelOf } from "../model/reading.js";
+import { beforeCanary, idleSteps, labelOf } from "../model/reading.js";
 import { describeAction } from "../model/wording.js";
 
-/** Covers the order of working steps, faults and sends. Times, ids, ports and idle polls are left out. */
-export function digestOf(history: History): string {
+/** Covers the order of working steps, faults and sends. Times, ids, ports, idle polls and the canary are left out. */
+export function digestOf(whole: History): string {
+  const history = beforeCanary(whole);
+  const end = whole.drain?.canary?.at ?? Number.POSITIVE_INFINITY;
   const idle = idleSteps(history);
   const labels = (events: number[]): string => events.map((event) => labelOf(history, event)).join();
   const steps = history.steps.flatMap(
     ({ sent, actor, service, operation, statement, events, claimed, outcome }, index) =>
-      sent === undefined || idle[index]
+      sent === undefined || sent > end || idle[index]
         ? []
         : [
             {
@@ -22,7 +24,7 @@ export function digestOf(history: History): string {
   const hash = createHash("sha256");
   for (const { line } of [...steps, ...faults].sort((a, b) => a.at - b.at)) hash.update(`${line}\n`);
   for (const { name, sends } of history.sinks) {
-    // Kafka orders each partition, and they are read in no particular order.
+    // A broker orders each partition, and they are read in no particular order.
     for (const { event, partition } of sends.toSorted((a, b) => (a.partition ?? 0) - (b.partition ?? 0))) {
       hash.update(`${name}|${partition}|${labelOf(history, event)}\n`);
     }

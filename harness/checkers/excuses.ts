@@ -1,10 +1,10 @@
-import type { EventRef, Fault, History, Moment, Step } from "../model/history.js";
+import { isDatabase } from "../adapters/products.js";
+import type { EventRef, Fault, Moment, Step } from "../model/history.js";
 import { groupBy } from "../model/reading.js";
 import { firstAfter } from "../model/search.js";
-import { Holds } from "./holds.js";
+import { type Analysis, NEVER } from "./analysis.js";
+import { Delays } from "./delays.js";
 import { markedMoments } from "./marks.js";
-
-const NEVER = Number.POSITIVE_INFINITY;
 
 /** A fault, as a span of time. */
 interface Cause {
@@ -28,29 +28,33 @@ type Excuse = number | "poison" | "hold" | "ageing";
 /** Decides whether a fault accounts for an event's being published twice. */
 export class Excuses {
   private readonly causes: Cause[];
-  private readonly marked: Moment[];
-  private readonly holds: Holds;
+  private readonly markedAt: (event: EventRef) => Moment;
+  private readonly delays: Delays;
   private readonly acks: Map<string, Step[]>;
   private readonly marks: Map<string, Step[]>;
   private readonly failures: Map<string, { at: Moment }[]>;
-  private readonly claims: Map<string, { at: Moment }[]>;
   private readonly poisoned: Moment[];
   private readonly spent = new Set<string>();
   private readonly crashes: Moment[];
   private readonly severalSinks: boolean;
 
-  constructor(history: History) {
+  constructor(private readonly analysis: Analysis) {
+    const { history } = analysis;
     const { steps, incidents, events, faults } = history;
     const bySent = (chosen: Step[]): Map<string, Step[]> =>
       groupBy(
         chosen.sort((a, b) => (a.sent ?? 0) - (b.sent ?? 0)),
         ({ actor }) => actor,
       );
-    const wrote = new Set(steps.filter((step) => step.wrote).map(({ transaction }) => transaction));
+    const writes = [
+      ...steps.filter(({ wrote }) => wrote),
+      ...analysis.changes().flatMap((change) => analysis.authorOf(change)?.write ?? []),
+    ];
+    const wrote = new Set(writes.map(({ transaction }) => transaction));
     this.causes = faults.map(causeOf);
     this.severalSinks = history.sinks.length > 1;
-    this.marked = markedMoments(history);
-    this.holds = new Holds(history);
+    this.markedAt = markedMoments(analysis);
+    this.delays = new Delays(analysis, (actor, from, to) => this.failedBetween(actor, from, to));
     this.acks = bySent(
       steps.filter(({ operation, outcome, delivered }) => operation === "publish" && outcome === "ok" && delivered),
     );
@@ -68,29 +72,22 @@ export class Excuses {
       [...failed, ...lost].sort((a, b) => a.at - b.at),
       ({ actor }) => actor,
     );
-    this.claims = groupBy(
-      steps.flatMap(({ actor, claimed, answered = 0 }) =>
-        claimed.map((event) => ({ key: `${actor} ${event}`, at: answered })),
-      ),
-      ({ key }) => key,
-    );
     const isPoisoned = (step: Step): boolean =>
       step.operation === "publish" && step.events.some((event) => events[event]?.poison);
     this.poisoned = steps
       .filter(isPoisoned)
       .flatMap(({ sent }) => sent ?? [])
       .sort((a, b) => a - b);
-    const streaming = incidents.some(({ what }) => what === "streaming");
     this.crashes = faults
-      .filter(({ action }) => streaming && action.do === "crash" && action.service === "postgres")
+      .filter(({ action }) => analysis.streaming && action.do === "crash" && isDatabase(action.service))
       .map(({ at }) => at);
   }
 
   /** What accounts for `next`, an attempt that follows `previous`, if anything does. */
   find(event: EventRef, sink: string, previous: Step, next: Step): Excuse | undefined {
     const [after, before] = [previous.sent ?? 0, next.sent ?? 0];
-    // Postgres saves a slot's position only now and then, so a crash takes back what the relay had confirmed.
-    const marked = this.crashes.some((at) => at < before) ? NEVER : (this.marked[event] ?? NEVER);
+    // A database may save a slot's position only now and then, so a crash takes back what the relay had confirmed.
+    const marked = this.crashes.some((at) => at < before) ? NEVER : this.markedAt(event);
     const actors = [previous.actor, next.actor];
     const possible = this.causes.filter(
       ({ from, actor = previous.actor }) => from < before && from < marked && actors.includes(actor),
@@ -106,8 +103,9 @@ export class Excuses {
     if (direct) return direct.index;
     const poison = firstAfter(this.poisoned, (at) => at, after - 1) ?? NEVER;
     if (poison < before && poison < marked) return "poison";
-    if (this.holds.wasAged(event, Math.min(before, marked))) return "ageing";
-    if (this.holds.wasLong(event, previous, next, marked)) return "hold";
+    const [first = previous] = this.analysis.publishes(event, sink);
+    if (this.delays.wasAged(event, first, Math.min(before, marked))) return "ageing";
+    if (this.delays.explain(event, previous, next, marked)) return "hold";
     // A fault's effect can show later, such as when the relay next uses a link that was cut while idle.
     const lingering = possible.filter(
       ({ fatal, actor = previous.actor, to }) => !fatal && this.recoveredAt(actor, to) > after,
@@ -120,7 +118,7 @@ export class Excuses {
 
   /** Whether the event had been marked when `step` was sent on. */
   wasMarked(event: EventRef, step: Step): boolean {
-    return (this.marked[event] ?? NEVER) < (step.sent ?? 0);
+    return this.markedAt(event) < (step.sent ?? 0);
   }
 
   private failedBetween(actor: string, from: Moment, to: Moment): boolean {
@@ -129,9 +127,9 @@ export class Excuses {
 
   /** A relay that loses its connection after a claim may still publish, and cannot mark. That is one failed attempt. */
   private wasDoomed(event: EventRef, sink: string, { actor, sent = 0 }: Step): boolean {
-    const claim = this.claims.get(`${actor} ${event}`)?.findLast(({ at }) => at < sent);
-    const key = `claim ${claim?.at} ${event} ${sink}`;
-    if (!claim || this.spent.has(key) || !this.failedBetween(actor, claim.at, sent)) return false;
+    const claim = this.analysis.claims(event).findLast((step) => step.actor === actor && (step.answered ?? 0) < sent);
+    const key = `claim ${claim?.answered} ${event} ${sink}`;
+    if (!claim || this.spent.has(key) || !this.failedBetween(actor, claim.answered ?? 0, sent)) return false;
     this.spent.add(key);
     return true;
   }

@@ -1,9 +1,9 @@
 import { GUARANTEE_NAMES, type Guarantee } from "../model/guarantees.js";
-import type { History } from "../model/history.js";
-import { groupBy, labelOf } from "../model/reading.js";
-import type { RunResult } from "../model/results.js";
+import type { Doubt, History } from "../model/history.js";
+import { closingEvents, groupBy, labelOf } from "../model/reading.js";
+import type { GuaranteeState, RunResult, Violation } from "../model/results.js";
 import { plural } from "../model/wording.js";
-import { backlogs } from "./backlog.js";
+import { Analysis } from "./analysis.js";
 import { boundedDuplicates } from "./bounded-duplicates.js";
 import { type Checker, violationsOf } from "./checker.js";
 import { digestOf } from "./digest.js";
@@ -11,9 +11,10 @@ import { effectsOnce } from "./effects-once.js";
 import { intact } from "./intact.js";
 import { noLoss } from "./no-loss.js";
 import { noPhantom } from "./no-phantom.js";
+import { ordealsOf } from "./ordeals.js";
 import { order, staleRepeats } from "./order.js";
 import { progress } from "./progress.js";
-import { attemptsAt, repeatsOf } from "./repeats.js";
+import { repeatsIn } from "./repeats.js";
 import { stableId } from "./stable-id.js";
 
 const CHECKERS: Record<Guarantee, Checker> = {
@@ -29,68 +30,78 @@ const CHECKERS: Record<Guarantee, Checker> = {
 
 export interface Judgement extends Pick<RunResult, "violations" | "guarantees" | "sinks" | "historyDigest"> {
   /** Why the run is no pass, even if nothing was violated. */
-  doubts: string[];
+  doubts: Doubt[];
 }
 
 /** A sink that holds more than the gates saw was reached some other way, where no fault could land. */
-function bypass(history: History): string | undefined {
-  for (const { name, sends } of history.sinks) {
-    const attempts = attemptsAt(history, name);
+function bypass(analysis: Analysis): string | undefined {
+  for (const { name, sends } of analysis.history.sinks) {
     for (const [event, copies] of groupBy(sends, (send) => send.event)) {
-      const seen = attempts[event]?.length ?? 0;
+      const seen = analysis.attempts(event, name).length;
       if (copies.length <= seen) continue;
-      return `traffic went round the gate: ${name} holds ${plural(copies.length, "send")} of ${labelOf(history, event)}, and the gates saw ${seen}`;
+      return `traffic went round the gate: ${name} holds ${plural(copies.length, "send")} of ${labelOf(analysis.history, event)}, and the gates saw ${seen}`;
     }
   }
   return undefined;
 }
 
+function whyUnjudged(analysis: Analysis): string | undefined {
+  const { doubts, drain, events } = analysis.history;
+  return (
+    doubts.find(({ kind }) => kind === "unjudged")?.text ??
+    (drain ? undefined : "the run did not reach its drain") ??
+    (events.length > 0 ? undefined : "nothing was staged") ??
+    bypass(analysis)
+  );
+}
+
 /** A run passes only if it settled with everything delivered, even where no checker has a culprit. */
-function unfinished(history: History): string[] {
-  if (history.drain?.outcome === "expired") return ["the drain ran out of time"];
-  if (history.drain?.outcome === "restless") return ["the relays never stopped publishing"];
-  const lacking = backlogs(history).some(({ missing }) => missing.length > 0);
-  return lacking ? ["a committed event is missing, though the drain had ended"] : [];
+function whyUnfinished(analysis: Analysis, sought: Guarantee[]): string | undefined {
+  const { drain } = analysis.history;
+  if (drain?.cutShort) return "events came after their rows had been marked as delivered";
+  if (drain?.outcome === "expired") return "the drain ran out of time";
+  if (drain?.outcome === "restless") return "the relays never stopped publishing";
+  if (analysis.shortfalls().some(({ stalled }) => stalled.length > 0))
+    return "a committed event is missing, though the drain had ended";
+  // A busy machine makes long holds, and those can explain the very repeat that a run was made to look for.
+  return sought.includes("bounded-duplicates") && repeatsIn(analysis).some(({ held }) => held)
+    ? "an event was repeated again, but after a hold at the gate that excuses it. Try on a less busy machine"
+    : undefined;
 }
 
-/** A busy machine makes long holds, and those excuse the very repeat that a run was made to look for. */
-function masked(history: History, sought: Guarantee[]): string[] {
-  return sought.includes("bounded-duplicates") && repeatsOf(history).some(({ held }) => held)
-    ? ["an event was repeated again, but after a hold at the gate that excuses it. Try on a less busy machine"]
-    : [];
-}
-
-/** Tests every guarantee on a history. `sought` are those that an earlier run of the same plan violated. */
-export function judge(history: History, sought: Guarantee[] = []): Judgement {
-  const unusable =
-    history.spoiled ??
-    (history.drain ? undefined : "the run did not reach its drain") ??
-    (history.events.length > 0 ? undefined : "nothing was staged") ??
-    bypass(history);
-  const findings = GUARANTEE_NAMES.map((name) => {
-    const evidence = unusable === undefined ? CHECKERS[name](history) : "the run could not be judged";
-    const violations = typeof evidence === "string" ? [] : violationsOf(name, evidence);
-    const state = violations.length > 0 ? "violated" : "held";
-    return {
-      name,
-      violations,
-      state: typeof evidence === "string" ? { state: "not-tested", why: evidence } : { state },
-    };
-  });
-  const sinks = history.sinks.map((sink) => {
-    const events = sink.sends.map(({ event }) => event).filter((event) => event !== history.drain?.nudge?.event);
+function sinkCounts(history: History): Judgement["sinks"] {
+  const closing = closingEvents(history);
+  const counts = history.sinks.map((sink) => {
+    const events = sink.sends.map(({ event }) => event).filter((event) => !closing.has(event));
     return [
       sink.name,
       { sends: events.length, distinct: new Set(events).size, staleRepeats: staleRepeats(history, sink) },
     ];
   });
-  const violations = findings.flatMap((finding) => finding.violations);
-  const unexplained = violations.length === 0 ? [...unfinished(history), ...masked(history, sought)] : [];
+  return Object.fromEntries(counts);
+}
+
+/** Tests every guarantee on a history. `sought` are those that an earlier run of the same plan violated. */
+export function judge(history: History, sought: Guarantee[] = []): Judgement {
+  const analysis = new Analysis(history);
+  const unjudged = whyUnjudged(analysis);
+  const ordeals = ordealsOf(analysis);
+  const violations: Violation[] = [];
+  const states = GUARANTEE_NAMES.map((name): [Guarantee, GuaranteeState] => {
+    const evidence = unjudged === undefined ? CHECKERS[name](analysis) : "the run could not be judged";
+    if (typeof evidence === "string") return [name, { state: "not-tested", why: evidence }];
+    violations.push(...violationsOf(analysis, name, evidence));
+    return [name, evidence.length > 0 ? { state: "violated" } : { state: "held", under: ordeals[name] }];
+  });
+  const unfinished = violations.length === 0 && unjudged === undefined && whyUnfinished(analysis, sought);
   return {
     violations,
-    guarantees: Object.fromEntries(findings.map(({ name, state }) => [name, state])) as Judgement["guarantees"],
-    sinks: Object.fromEntries(sinks),
+    guarantees: Object.fromEntries(states) as Judgement["guarantees"],
+    sinks: sinkCounts(history),
     historyDigest: digestOf(history),
-    doubts: unusable === undefined ? [...history.doubts, ...unexplained] : [unusable],
+    doubts:
+      unjudged === undefined
+        ? [...history.doubts, ...(unfinished ? [{ kind: "unfinished" as const, text: unfinished }] : [])]
+        : [{ kind: "unjudged", text: unjudged }],
   };
 }

@@ -1,231 +1,170 @@
-import type { EventRef, Fault, History, Sink, Step } from "../model/history.js";
-import type { Kind } from "../model/kinds.js";
+import { adviceOn } from "../adapters/products.js";
+import type { EventRef, Fault, Sink } from "../model/history.js";
 import { labelOf } from "../model/reading.js";
-import { actorTitle, plural, SERVICE_NAMES, seconds, shorten } from "../model/wording.js";
-import { capitalised, type Evidence, faultClause, mainFaults } from "./checker.js";
-import type { Trail, Trails } from "./trails.js";
-
-/** One lost event, with all that the history knows of it. */
-interface Case extends Trail {
-  history: History;
-  event: EventRef;
-  sink: Sink;
-  broker: string;
-  /** Who had it last. */
-  who: string;
-  /** The last fault as a clause, to follow a sentence. */
-  sequel: string;
-  fault(test: (fault: Fault) => boolean): Fault | undefined;
-  /** Whether the relay's usual way is to write something after an ack. */
-  marksAfterAck: boolean;
-}
-
-type Reading = { kind?: Kind; cause?: string; story: string; steps: (Step | undefined)[] } | undefined | false;
+import { plural, seconds } from "../model/wording.js";
+import { type Analysis, NEVER } from "./analysis.js";
+import { capitalised, type Evidence, faultClause, faultIndexes, mainFaults, targetOf } from "./checker.js";
+import { cursorPast, inRows, markedUnsent } from "./loss-in-rows.js";
+import { changeSentence, isKill, type LostEvent, lostEvent, type Reading } from "./lost-event.js";
 
 const isOutage = ({ action }: Fault): boolean =>
   action.do === "refuse-all" || action.do === "crash" || (action.do === "network" && action.effect === "outage");
-const isKill = ({ action }: Fault): boolean => action.do === "kill" || action.do === "terminate";
-const quoted = ({ statement }: Step): string => `"${shorten(statement, 70)}"`;
 
-function acked({ accepted, fault, who, broker, sink, sequel }: Case): Reading {
-  const last = accepted.at(-1);
+/** The broker took the message, so the loss came after the relay's part. */
+function acked({ analysis, history, event, who, broker, sink, sequel }: LostEvent): Reading {
+  const last = analysis.accepted(event, sink.name).at(-1);
   if (!last) return undefined;
-  const sent = last.sent ?? 0;
-  const steps = [last];
-  if (
-    fault(({ action, at, ended = Number.POSITIVE_INFINITY }) => action.do === "unbind" && at < sent && sent < ended)
-  ) {
+  const [sent, steps] = [last.sent ?? 0, [last]];
+  if (history.faults.some(({ action, at, ended = NEVER }) => action.do === "unbind" && at < sent && sent < ended)) {
     const story = `${who} published it while the binding was away, and took ${broker}'s ack for delivery.`;
     return { kind: "ignores-unroutable", story, steps };
   }
-  if (fault(({ action, at }) => action.do === "crash" && action.service === sink.broker && at > sent)) {
+  if (history.faults.some(({ action, at }) => action.do === "crash" && action.service === sink.broker && at > sent)) {
     const why = last.transient ? "It was not persistent, so it" : "It";
     return { kind: "not-durable", story: `${broker} accepted it. ${why} did not survive the broker's restart.`, steps };
   }
-  if (last.acks === "none") {
-    return {
-      kind: "marks-early",
-      cause: "asks-for-no-ack",
-      story: `${who} published it without asking for an ack.${sequel}`,
-      steps,
-    };
-  }
-  if (last.acks === "transaction") return undefined;
-  return sink.broker === "kafka"
-    ? {
-        kind: "reuses-sequence",
-        story: `Kafka acked it but did not store it, as it does when a producer uses a sequence number twice.${sequel}`,
-        steps,
-      }
-    : {
-        kind: "ignores-unroutable",
-        story: `${broker} acked it, but routed it to no queue that the sink reads.`,
-        steps,
-      };
+  const absent = last.acks !== "none" && last.acks !== "transaction" && adviceOn(sink.broker).ackedButAbsent;
+  return absent && { kind: absent.kind, story: absent.story + sequel, steps };
 }
 
-function recordedEarly({ fault, checkpoint, write, claim, publishes, who, sequel, marksAfterAck }: Case): Reading {
-  const [publish] = publishes;
-  const confirmed = checkpoint?.sent ?? Number.POSITIVE_INFINITY;
-  // After a restart, confirming past an event only shows that the relay had skipped it.
-  const resumed = fault((earlier) => isKill(earlier) && earlier.at < confirmed);
-  if (checkpoint && !resumed && confirmed < (publish?.answered ?? Number.POSITIVE_INFINITY)) {
-    const story = `${who} confirmed its replication position past the event before the broker had acked it.${sequel}`;
-    return { kind: "confirms-early", story, steps: [checkpoint, publish] };
-  }
-  if (!write || marksAfterAck) return undefined;
-  const story = `${who} marked it with ${quoted(write)} before the broker had acked it.${sequel}`;
-  return { kind: "marks-early", story, steps: [claim, write, publish] };
+/** Whatever then became of its row, the relay could not have known that the publish had failed. */
+function unacknowledged({ publishes, who, sequel }: LostEvent): Reading {
+  const last = publishes.at(-1);
+  const story = `${who} published it without asking for an ack.${sequel}`;
+  return last?.acks === "none" && { kind: "marks-early", cause: "asks-for-no-ack", story, steps: [last] };
 }
 
-function markedForAnotherSink({ history, event, sink, accepted, write, who, broker }: Case): Reading {
-  if (!write || accepted.length > 0) return undefined;
-  const elsewhere = history.steps.find(
-    ({ operation, outcome, events, sinks = [], delivered = Number.POSITIVE_INFINITY }) =>
-      operation === "publish" &&
-      outcome === "ok" &&
-      delivered < write.offered &&
-      events.includes(event) &&
-      !sinks.includes(sink.name),
+function confirmedEarly({ history, event, publishes, who, sequel }: LostEvent): Reading {
+  const checkpoint = history.steps.find(
+    ({ operation, events, sent }) => operation === "checkpoint" && sent && events.includes(event),
   );
-  const story = `${who} marked it with ${quoted(write)} once another sink had it, though ${broker} had not acked it.`;
-  return elsewhere && { kind: "ignores-refusal", cause: "marks-after-one-sink", story, steps: [elsewhere, write] };
+  if (!checkpoint) return undefined;
+  const [publish] = publishes;
+  // After a restart, confirming past an event only shows that the relay had skipped it.
+  const resumed = history.faults.some((fault) => isKill(fault) && fault.at < checkpoint.offered);
+  const settled = Math.min(publish?.answered ?? NEVER, publish?.dropped ?? NEVER);
+  const story = `${who} confirmed its replication position past the event before the broker had acked it.${sequel}`;
+  return !resumed && checkpoint.offered < settled && { kind: "confirms-early", story, steps: [checkpoint, publish] };
 }
 
-function outlasted({ history, event, fault, publishes, who, broker }: Case): Reading {
-  const outage = fault((candidate) => isOutage(candidate) && (candidate.ended ?? 0) - candidate.at > 500_000);
+/** No relay ever had the event. */
+function skipped(lost: LostEvent): Reading {
+  const { analysis, history, event, claims, received, publishes, sequel } = lost;
+  const own = history.transactions[history.events[event]?.transaction ?? -1];
+  if (claims.length > 0 || received || !own) return undefined;
+  const overtaker = history.transactions.find(
+    ({ began, ended = 0, outcome }) => outcome === "committed" && began > own.began && ended < (own.commitSent ?? 0),
+  );
+  // A replication stream is in commit order.
+  if (overtaker && !analysis.streaming) {
+    const cursor = cursorPast(lost);
+    const write = cursor && analysis.authorOf(cursor)?.write;
+    const passed = cursor ? `${changeSentence(lost, cursor)}, and` : "The relay";
+    const story = `It was written before ${labelOf(history, overtaker.events[0] ?? -1)} but committed after it. ${passed} never looked back.`;
+    return { kind: "skips-late-commit", story, steps: [write] };
+  }
+  if (own.by !== "writer" && !history.actors.some(({ role }) => role === "relay")) {
+    const story = `The application committed it, and nothing recorded that it had yet to be published.${sequel}`;
+    return { cause: "commits-without-publishing", story, steps: publishes };
+  }
+  if (
+    !history.incidents.some(({ what, actor, at }) => what === "started" && analysis.isRelay(actor) && at < own.began)
+  ) {
+    const story = "It was committed before the relay's first start, and the relay began from a later position.";
+    return { kind: "misses-earlier-rows", story, steps: [] };
+  }
+  const backUp = ({ at }: Fault): boolean =>
+    history.incidents.some((incident) => incident.what === "ready" && incident.at > at && incident.at < own.began);
+  const down = history.faults.some((fault) => isKill(fault) && fault.at < own.began && !backUp(fault));
+  const story = "It was committed while the relay was down, and the relay started from a later position.";
+  return down && { kind: "loses-position", story, steps: [] };
+}
+
+function behindTheCursor(lost: LostEvent): Reading {
+  const cursor = lost.claims.length > 0 && cursorPast(lost);
+  return cursor && markedUnsent(lost, cursor);
+}
+
+function outlasted({ history, publishes, who, broker }: LostEvent): Reading {
+  const outage = history.faults.find((fault) => isOutage(fault) && (fault.ended ?? 0) - fault.at > 500_000);
   if (!outage || (outage.action.do === "refuse-all" && publishes.length === 1)) return undefined;
   const lasted = `${capitalised(faultClause(history, outage))} (${seconds(((outage.ended ?? 0) - outage.at) / 1000)})`;
-  const committed = history.transactions[history.events[event]?.transaction ?? -1]?.ended ?? 0;
-  const purge = history.steps.find(
-    ({ wrote, statement, offered }) => wrote && offered > committed && /^delete\b/i.test(statement),
-  );
-  if (purge && !purge.events.includes(event) && /[<>]/.test(purge.statement)) {
-    return {
-      kind: "deletes-unsent",
-      story: `${lasted}, and meanwhile ${quoted(purge)} removed rows that had not been sent.`,
-      steps: [purge],
-    };
-  }
   const tries = publishes.length > 0 ? ` after ${plural(publishes.length, "attempt")}` : "";
-  return {
-    kind: "spends-retries",
-    story: `${lasted}. ${who} gave up${tries}, and did not try again when ${broker} was back.`,
-    steps: [publishes.at(-1)],
-  };
+  const story = `${lasted}. ${who} gave up${tries}, and did not try again when ${broker} was back.`;
+  return { kind: "spends-retries", story, steps: [publishes.at(-1)] };
 }
 
-function refused({ history, publishes, fault, who, broker, write, sequel }: Case): Reading {
+function refused({ history, publishes, who, broker, sequel }: LostEvent): Reading {
   const last = publishes.findLast(({ sent }) => sent !== undefined) ?? publishes.at(-1);
   if (last?.sent === undefined && last?.dropped === undefined) return undefined;
-  const killed = fault(isKill);
-  const [since, until] = [last.sent ?? 0, killed?.at ?? 0];
-  if (killed && last.outcome === "error") {
+  const killed = history.faults.find(isKill);
+  if (killed) {
     const later = history.steps.find(
-      ({ operation, outcome, sent = 0 }) => operation === "publish" && outcome === "ok" && sent > since && sent < until,
+      ({ operation, outcome, sent = 0 }) =>
+        operation === "publish" && outcome === "ok" && sent > (last.sent ?? 0) && sent < killed.at,
     );
     const story = `${broker} refused it and acked a later event. ${who} recorded its progress past both, and was killed before trying again.`;
-    if (later) return { kind: "miscredits-ack", story, steps: [last, later, write] };
+    // Otherwise it may have been about to try again.
+    return later && last.outcome === "error" && { kind: "miscredits-ack", story, steps: [last, later] };
   }
-  // It may have been about to try again.
-  if (killed) return undefined;
   const failure = last.outcome === "error" ? `${broker} refused it (${last.reply})` : `Its publish to ${broker} failed`;
-  return {
-    kind: "ignores-refusal",
-    story: `${failure}, and ${who.replace(/^./, (c) => c.toLowerCase())} never tried again.${last.outcome === "error" ? "" : sequel}`,
-    steps: [last, write],
-  };
+  const story = `${failure}. ${who} never tried again.${last.outcome === "error" ? "" : sequel}`;
+  return { kind: "ignores-refusal", story, steps: [last] };
 }
 
-function interrupted({ history, event, claim, received, write, who, sequel, fault, streaming }: Case): Reading {
+function resumedPast({ analysis, history, event, received, who, sequel }: LostEvent): Reading {
+  if (!analysis.streaming || history.faults.length === 0) return undefined;
   const siblings = history.transactions[history.events[event]?.transaction ?? -1]?.events ?? [];
   const part = history.steps.find(
     ({ operation, outcome, events }) =>
       operation === "publish" && outcome === "ok" && events.some((one) => siblings.includes(one)),
   );
-  if (streaming && part && fault(() => true)) {
+  if (part) {
     const story = `${who} had published part of its transaction.${sequel} It resumed after the whole transaction.`;
     return { kind: "resumes-mid-transaction", story, steps: [part] };
   }
-  if (write && fault(() => true)) {
-    const story = `${who} claimed it with ${quoted(write)}, and committed that.${sequel} Nothing took the claim back.`;
-    return { kind: "orphans-claim", story, steps: [claim, write] };
-  }
-  if (!streaming || !fault(() => true)) return undefined;
-  const story = received ? `${who} had received it.${sequel}` : `It was committed while the relay was not reading.`;
+  const story = received ? `${who} had received it.${sequel}` : "It was committed while the relay was not reading.";
   return { kind: "loses-position", story: `${story} The relay resumed from a later position.`, steps: [] };
 }
 
-function skipped({ history, event, claim, received, publishes, sequel, streaming }: Case): Reading {
-  if (claim || received) return undefined;
-  const own = history.transactions[history.events[event]?.transaction ?? -1];
-  const overtaker = history.transactions.find(
-    ({ began, ended = 0, outcome }) =>
-      own && outcome === "committed" && began > own.began && ended < (own.commitSent ?? 0),
-  );
-  // A replication stream is in commit order.
-  if (overtaker && !streaming) {
-    const other = labelOf(history, overtaker.events[0] ?? -1);
-    return {
-      kind: "skips-late-commit",
-      story: `It was written before ${other} but committed after it, and the relay never looked back.`,
-      steps: [],
-    };
-  }
-  if (own && own.by !== "writer" && !history.actors.some(({ role }) => role === "relay")) {
-    return {
-      cause: "commits-without-publishing",
-      story: `The application committed it, and nothing recorded that it had yet to be published.${sequel}`,
-      steps: publishes,
-    };
-  }
-  const { began = 0 } = own ?? {};
-  const backUp = ({ at }: Fault): boolean =>
-    history.incidents.some((incident) => incident.what === "ready" && incident.at > at && incident.at < began);
-  const down = history.faults.find((fault) => isKill(fault) && fault.at < began && !backUp(fault));
-  return (
-    down && {
-      kind: "loses-position",
-      story: "It was committed while the relay was down, and the relay started from a later position.",
-      steps: [],
-    }
-  );
-}
+/** The first that fits is taken. What the rows show comes before anything that the traffic only suggests. */
+const READINGS = [
+  acked,
+  unacknowledged,
+  inRows,
+  confirmedEarly,
+  skipped,
+  behindTheCursor,
+  outlasted,
+  refused,
+  resumedPast,
+];
 
-/** Works out why an event is missing from a sink. The first reading that fits is taken. */
-export function explainLoss(history: History, trails: Trails, sink: Sink, event: EventRef): Evidence {
-  const trail = trails.of(event, sink.name);
-  const faults = mainFaults(history);
-  const actor =
-    (trail.publishes.at(-1) ?? trail.claim)?.actor ?? trail.received?.actor ?? history.actors[0]?.name ?? "a";
-  const last = faults.at(-1)?.[1];
-  const lost: Case = {
-    ...trail,
-    history,
-    event,
-    sink,
-    broker: SERVICE_NAMES[sink.broker],
-    who: capitalised(actorTitle(history, actor)),
-    sequel: last ? ` Then ${faultClause(history, last)}.` : "",
-    fault: (test) => history.faults.find(test),
-    marksAfterAck: trails.marksAfterAck,
-  };
-  const readings = [acked, recordedEarly, skipped, markedForAnotherSink, outlasted, refused, interrupted];
-  const reading = readings.reduce<Reading>((found, read) => found || read(lost), undefined) || {
+/** Works out why an event is missing from a sink. */
+export function explainLoss(analysis: Analysis, sink: Sink, event: EventRef): Evidence {
+  const { history } = analysis;
+  const lost = lostEvent(analysis, sink, event);
+  const last = mainFaults(history).at(-1)?.[1];
+  const unread = history.changesUnread ? "The rows could not be read" : "Its rows show no change";
+  const reading = READINGS.reduce<Reading>((found, read) => found || read(lost), undefined) || {
     cause: "never-published",
-    story: `It was never published, though a later event was.${last ? ` Before that, ${faultClause(history, last)}.` : ""}`,
-    steps: [trail.claim],
+    story: `It was never published, though a later event was. ${unread}.${last ? ` Before that, ${faultClause(history, last)}.` : ""}`,
+    steps: [lost.claims.at(-1)],
+    evidence: targetOf(last),
   };
   return {
     event,
     sink: sink.name,
+    service:
+      reading.kind === "skips-late-commit" ? history.steps.find(({ transaction }) => transaction)?.service : undefined,
     kind: reading.kind,
     cause: reading.cause ?? reading.kind ?? "unknown",
+    evidence: reading.evidence,
     needsConfirming: true,
     explain: () => ({
       message: `${labelOf(history, event)} was lost${history.sinks.length > 1 ? ` to ${sink.name}` : ""}. ${reading.story}`,
-      steps: reading.steps.flatMap((step) => (step ? [history.steps.indexOf(step)] : [])),
-      faults: faults.map(([index]) => index),
+      steps: reading.steps,
+      faults: faultIndexes(history),
     }),
   };
 }

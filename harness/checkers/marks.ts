@@ -1,41 +1,36 @@
-import type { History, Moment, Step } from "../model/history.js";
+import type { EventRef, Moment, Step } from "../model/history.js";
 import { groupBy } from "../model/reading.js";
-import { indexAfter } from "../model/search.js";
+import { firstAfter } from "../model/search.js";
+import { type Analysis, NEVER } from "./analysis.js";
+
+/** A relay that sends nothing more on a connection has read its last reply by then. */
+const READ_REPLY_US = 250_000;
 
 /**
- * For each event, a moment by which it was certainly marked. The harness does not know what a relay's SQL means, so it
- * accepts only two proofs: an undisturbed transaction that claimed the event, saw it acked, wrote and committed; and a
- * moment at which the relays had settled.
+ * Makes a function that gives the moment by which an event was delivered and marked, and the relay knew it. The rows
+ * show that. A relay that changes no row of the event is taken to have marked it once it has come to rest with no
+ * fault, and has either confirmed its replication position past the event or had the whole of `recoveryMs`.
  */
-export function markedMoments(history: History): Moment[] {
-  const { steps, faults, events, transactions } = history;
-  const marked = events.map(({ transaction }) => {
-    const { ended = Number.POSITIVE_INFINITY } = transactions[transaction] ?? {};
-    return history.marked.find((moment) => moment > ended) ?? Number.POSITIVE_INFINITY;
-  });
-  const publishes = groupBy(
-    steps.filter(({ operation }) => operation === "publish"),
-    ({ actor }) => actor,
-  );
-  const offered = (step: Step): Moment => step.offered;
-  for (const own of groupBy(steps, ({ transaction }) => transaction).values()) {
-    const [first, last] = [own[0], own.at(-1)];
-    const write = own.findLast(({ wrote }) => wrote);
-    if (!first || !write || last?.ends !== "commit" || last.answered === undefined) continue;
-    const end = last.answered;
-    if (faults.some(({ at, ended = Number.POSITIVE_INFINITY }) => at < end && ended > first.offered)) continue;
-    const all = publishes.get(first.actor) ?? [];
-    const during = all.slice(indexAfter(all, offered, first.offered), indexAfter(all, offered, last.offered));
-    if (!during.every(({ outcome, delivered = end }) => outcome === "ok" && delivered < write.offered)) continue;
-    const claimed = new Set(own.flatMap((step) => step.claimed));
-    const acks = groupBy(
-      during.flatMap((step) => step.events.flatMap((event) => (step.sinks ?? []).map((sink) => ({ event, sink })))),
-      ({ event }) => event,
+export function markedMoments(analysis: Analysis): (event: EventRef) => Moment {
+  const { steps, faults, rests, events, transactions } = analysis.history;
+  const connections = groupBy(steps, ({ connection }) => connection);
+  const knownAt = ({ connection, delivered = NEVER }: Step): Moment => {
+    const next = firstAfter(connections.get(connection) ?? [], ({ offered }) => offered, delivered);
+    return Math.min(next?.offered ?? NEVER, delivered + READ_REPLY_US);
+  };
+  const confirmed = new Map<EventRef, Moment>();
+  for (const { operation, events: covered, sent } of steps.toReversed())
+    if (operation === "checkpoint" && sent) for (const event of covered) confirmed.set(event, sent);
+  const undisturbed = rests.filter(({ at }) => faults.every((fault) => fault.at > at));
+
+  return (event) => {
+    const mark = analysis.rows().markOf(event);
+    const commit =
+      mark?.exact && analysis.askedAt(mark.change) > analysis.ackedAt(event) && analysis.authorOf(mark.change)?.commit;
+    const { ended = NEVER } = transactions[events[event]?.transaction ?? -1] ?? {};
+    const rest = undisturbed.find(({ at, long }) =>
+      analysis.streaming ? at > (confirmed.get(event) ?? NEVER) : long && at > ended,
     );
-    for (const [event, where] of acks) {
-      const everywhere = new Set(where.map(({ sink }) => sink)).size === history.sinks.length;
-      if (everywhere && claimed.has(event)) marked[event] = Math.min(marked[event] ?? end, end);
-    }
-  }
-  return marked;
+    return Math.min(commit ? knownAt(commit) : NEVER, rest?.at ?? NEVER);
+  };
 }

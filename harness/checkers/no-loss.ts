@@ -1,48 +1,55 @@
-import type { History } from "../model/history.js";
-import { labelOf } from "../model/reading.js";
+import { adviceOn } from "../adapters/products.js";
+import type { EventRef, Sink } from "../model/history.js";
+import { isCommitted, labelOf } from "../model/reading.js";
 import { actorTitle } from "../model/wording.js";
-import { backlogs } from "./backlog.js";
+import type { Analysis } from "./analysis.js";
 import { type Checker, capitalised, type Evidence } from "./checker.js";
 import { explainLoss } from "./loss-cause.js";
-import { Trails } from "./trails.js";
 
 /** Working out a cause searches the history, so it is done for this many events. The rest share the last one's. */
 const EXPLAINED = 20;
 
-/** One Kafka node cannot show the loss that `acks` below `all` allows, so the request itself is the evidence. */
-function weakAcks(history: History): Evidence[] {
-  return history.steps.flatMap(({ service, acks, events, sinks, actor }, index) => {
-    if (service !== "kafka" || (acks !== "leader" && acks !== "none") || !sinks?.length) return [];
+/** One node cannot show the loss that a weak ack allows, so the request itself is the evidence. */
+function weakAcks({ history }: Analysis): Evidence[] {
+  return history.steps.flatMap((step) => {
+    const { service, acks, events, sinks, actor } = step;
+    const weak = adviceOn(service).weakAcks;
+    if (!weak || (acks !== "leader" && acks !== "none") || !sinks?.length) return [];
     return events.map((event) => ({
       event,
       sink: sinks[0],
       kind: "not-durable",
       cause: "weak-acks",
       explain: () => ({
-        message:
-          `${capitalised(actorTitle(history, actor))} published ${labelOf(history, event)} with acks=${acks === "none" ? 0 : 1}, ` +
-          "so it is lost if the partition's leader fails before its replicas have it.",
-        steps: [index],
+        message: `${capitalised(actorTitle(history, actor))} published ${labelOf(history, event)} with ${weak[acks]}, so ${weak.risk}.`,
+        steps: [step],
       }),
     }));
   });
 }
 
-export const noLoss: Checker = (history) => {
-  const lacking = backlogs(history).filter(({ missing }) => missing.length > 0);
-  const lost = lacking.filter(({ stalled }) => !stalled);
-  const trails = lost.length > 0 ? new Trails(history) : undefined;
-  const evidence = lost.flatMap(({ sink, missing }) => {
-    const explained = trails
-      ? missing.slice(0, EXPLAINED).map((event) => explainLoss(history, trails, sink, event))
-      : [];
-    return missing.flatMap((event, index) =>
-      explained
-        .slice(Math.min(index, EXPLAINED - 1))
-        .slice(0, 1)
-        .map((one) => ({ ...one, event })),
+/** A poison event is not owed, and a relay may set it aside. One whose rows are just those of a delivered event is lost. */
+function poisonTakenForDelivered(analysis: Analysis, sink: Sink): EventRef[] {
+  const { history } = analysis;
+  return history.events.flatMap(({ poison }, event) => {
+    if (!poison || !isCommitted(history, event) || analysis.hasArrived(event, sink.name)) return [];
+    const rows = analysis.rows();
+    const unremarked = rows.delivered && rows.markOf(event)?.exact && !rows.of(event).exceeds(rows.delivered);
+    const forwarded = history.steps.some(
+      ({ operation, outcome, events }) => operation === "publish" && outcome === "ok" && events.includes(event),
     );
+    return unremarked && !forwarded ? [event] : [];
   });
-  const all = [...evidence, ...weakAcks(history)];
-  return all.length === 0 && lacking.length > 0 ? "the relay stalled, so the missing events may yet arrive" : all;
+}
+
+export const noLoss: Checker = (analysis) => {
+  const shortfalls = analysis.shortfalls();
+  const evidence = shortfalls.flatMap(({ sink, lost: owed }) => {
+    const lost = [...owed, ...poisonTakenForDelivered(analysis, sink)];
+    const explained = lost.slice(0, EXPLAINED).map((event) => explainLoss(analysis, sink, event));
+    return lost.map((event, index) => ({ ...(explained[Math.min(index, EXPLAINED - 1)] as Evidence), event }));
+  });
+  const all = [...evidence, ...weakAcks(analysis)];
+  const stalled = shortfalls.some((shortfall) => shortfall.stalled.length > 0);
+  return all.length === 0 && stalled ? "the relay stalled, so the missing events may yet arrive" : all;
 };

@@ -1,9 +1,10 @@
+import { isDatabase } from "../adapters/products.js";
 import type { EventRef, History, Send, Sink, Step } from "../model/history.js";
 import type { Kind } from "../model/kinds.js";
-import { groupBy, labelOf, owedEvents, publishesByEvent } from "../model/reading.js";
+import { groupBy, labelOf, owedEvents } from "../model/reading.js";
 import { actorTitle } from "../model/wording.js";
-import { type Checker, capitalised, type Evidence, faultClause, mainFaults } from "./checker.js";
-import { isAttempt } from "./trails.js";
+import type { Analysis } from "./analysis.js";
+import { type Checker, capitalised, type Evidence, faultClause, faultIndexes, mainFaults } from "./checker.js";
 
 /** Each aggregate's sends, in the broker's order. An aggregate's events are numbered in the order of their versions. */
 function byAggregate(history: History, { sends }: Sink): Send[][] {
@@ -50,7 +51,7 @@ function reading(
     return [fault?.action.do === "freeze" ? "stale-leader" : "splits-aggregate", story];
   }
   if (fault?.action.do === "freeze") return ["stale-leader", `The newer one went out first${after}.`];
-  if (fault?.action.do === "silence" && fault.service === "postgres") {
+  if (fault?.action.do === "silence" && isDatabase(fault.service)) {
     return [
       "splits-aggregate",
       `${capitalised(fast ?? "")} skipped the older one, which its old session still had locked${after}.`,
@@ -64,14 +65,9 @@ function reading(
   return ["wrong-key", `${capitalised(fast ?? "")} published them in that order, with no fault.`];
 }
 
-function checkSink(history: History, sink: Sink): Evidence[] {
-  const publishes = publishesByEvent(history, sink.name);
-  const claims = groupBy(
-    history.steps.flatMap((step) => step.claimed.map((event) => ({ event, step }))),
-    ({ event }) => event,
-  );
-  const attempt = (event: EventRef): number =>
-    publishes[event]?.find((index) => isAttempt(history.steps[index] as Step, event)) ?? -1;
+function checkSink(analysis: Analysis, sink: Sink): Evidence[] {
+  const { history } = analysis;
+  const attempt = (event: EventRef): Step | undefined => analysis.attempts(event, sink.name)[0];
   const evidence = (
     event: EventRef,
     other: EventRef,
@@ -87,7 +83,7 @@ function checkSink(history: History, sink: Sink): Evidence[] {
       message,
       others: [other],
       steps: [attempt(other), attempt(event)],
-      faults: mainFaults(history).map(([index]) => index),
+      faults: faultIndexes(history),
     }),
   });
   const label = (event: EventRef): string => labelOf(history, event);
@@ -112,13 +108,13 @@ function checkSink(history: History, sink: Sink): Evidence[] {
         const message = `${label(event)} arrived after ${label(by)}${where}. Their writes overlapped, and committed in that order.`;
         return [evidence(event, by, undefined, "committed-out-of-order", message)];
       }
-      const retried = attempt(event) !== publishes[event]?.[0];
-      const early = history.steps[attempt(by)];
+      const retried = attempt(event) !== analysis.publishes(event, sink.name)[0];
+      const early = attempt(by);
       // Another relay may have had the older event then, even if it never got to publish it.
-      const holder = claims.get(event)?.findLast(({ step }) => step.offered < (early?.sent ?? 0))?.step;
+      const holder = analysis.claims(event).findLast(({ offered }) => offered < (early?.sent ?? 0));
       const [kind, story] = reading(
         history,
-        history.steps[attempt(event)],
+        attempt(event),
         early,
         retried,
         holder?.actor === early?.actor ? undefined : holder,
@@ -128,5 +124,10 @@ function checkSink(history: History, sink: Sink): Evidence[] {
   });
 }
 
-export const order: Checker = (history) =>
-  history.order === "none" ? "the config promises no order" : history.sinks.flatMap((sink) => checkSink(history, sink));
+export const order: Checker = (analysis) => {
+  const { history } = analysis;
+  if (history.order === "none") return "the config promises no order";
+  if (history.events.every(({ aggregateId }) => aggregateId === undefined))
+    return "`stage` does not use ${event.aggregate}";
+  return history.sinks.flatMap((sink) => checkSink(analysis, sink));
+};

@@ -1,89 +1,166 @@
-import type { Fault, History } from "../model/history.js";
+import { titleOf } from "../adapters/products.js";
+import type { Service } from "../model/config.js";
+import type { Drain, EventRef, Fault, Step } from "../model/history.js";
 import type { Kind } from "../model/kinds.js";
 import { isCommitted, labelOf } from "../model/reading.js";
-import { actorTitle, describeStep, plural, SERVICE_NAMES, seconds } from "../model/wording.js";
-import { backlogs } from "./backlog.js";
-import { type Checker, capitalised, type Evidence, faultClause, mainFaults } from "./checker.js";
+import { actorTitle, describeStep, plural, seconds } from "../model/wording.js";
+import type { Analysis } from "./analysis.js";
+import {
+  type Checker,
+  capitalised,
+  type Evidence,
+  faultClause,
+  faultIndexes,
+  mainFaults,
+  targetOf,
+} from "./checker.js";
+import { changeSentence, quoted } from "./lost-event.js";
+
+/** A relay that had got over this many faults before it stopped was worn out by them. */
+const WORN_BY = 4;
 
 interface Reading {
   kind?: Kind;
   cause?: string;
   story: string;
-  steps?: number[];
+  steps?: (Step | undefined)[];
+  evidence?: string | undefined;
+  service?: Service | undefined;
 }
 
-function silence(history: History, fault: Fault): Reading {
-  const { action, service = "postgres", step = -1, holdsLocks, at } = fault;
-  const actor = "actor" in action ? action.actor : "";
-  const who = actorTitle(history, actor);
-  const hungUp = history.incidents.some(
-    (one) => one.actor === actor && one.at > at && one.what === "disconnected" && one.service === service,
-  );
+function silence({ history }: Analysis, { action, service, step = -1, holdsLocks, at }: Fault): Reading | undefined {
+  if (!service || !("actor" in action)) return undefined;
+  const who = capitalised(actorTitle(history, action.actor));
+  const later = history.incidents.filter((one) => one.actor === action.actor && one.at > at);
+  const hungUp = later.some((one) => one.what === "disconnected" && one.service === service);
+  const struck = history.steps[step]?.service === service ? history.steps[step] : undefined;
+  const base = { kind: "no-deadline" as const, steps: [struck], service };
   if (hungUp && holdsLocks) {
-    const story = `${capitalised(who)} gave up its silent connection to Postgres, but the server had no deadline for that session, which still holds its locks.`;
-    return { kind: "no-deadline", cause: "no-deadline-on-the-server", story, steps: [step] };
+    const story = `${who} gave up its silent connection to ${titleOf(service)}, but the server had no deadline for that session, which still holds its locks.`;
+    return { ...base, cause: "no-deadline-on-the-server", story };
   }
-  const waitedOn = history.steps[step];
-  const wait = waitedOn?.service === service ? `after "${describeStep(history, waitedOn)}"` : "on it";
-  const story = `${capitalised(who)}'s connection to ${SERVICE_NAMES[service]} went silent, and its wait ${wait} had no deadline that made it hang up. A new connection would have worked.`;
-  return { kind: "no-deadline", cause: `no-deadline-on-${service}`, story, steps: [step] };
+  // One that hung up had a deadline, and stalled for another reason.
+  if (hungUp) return undefined;
+  const wait = struck ? `after "${describeStep(history, struck)}"` : "on it";
+  const story = `${who}'s connection to ${titleOf(service)} went silent, and its wait ${wait} had no deadline that made it hang up. A new connection would have worked.`;
+  const evidence = struck?.operation === "query" ? struck.statement : (struck?.operation ?? "an idle connection");
+  return { ...base, cause: `no-deadline-on-${service}`, story, evidence };
 }
 
-function stall(history: History): Reading {
-  const silenced = history.faults.find(({ action }) => action.do === "silence");
-  if (silenced) return silence(history, silenced);
+function blocked(analysis: Analysis, stalled: EventRef[]): Reading | undefined {
+  const { history } = analysis;
+  if (!stalled.every((event) => analysis.isBehind(event))) return undefined;
+  const { aggregate } = history.events[stalled[0] ?? -1] ?? {};
+  const head = analysis.owed.find(
+    (one) => history.events[one]?.aggregate === aggregate && !analysis.rows().markOf(one),
+  );
+  const change = analysis
+    .rows()
+    .of(head ?? -1)
+    .changes.at(-1);
+  const write = change && analysis.authorOf(change)?.write;
+  const last = change ? ` ${changeSentence({ analysis, history }, change)}, and nothing changed that row again.` : "";
+  const story = `Other aggregates went on, but ${labelOf(history, head ?? -1)} was delivered and never marked.${last}`;
+  return { kind: "orphans-claim", cause: "blocks-aggregate", story, steps: [write], evidence: write?.statement };
+}
+
+function stall(analysis: Analysis, stalled: EventRef[]): Reading {
+  const { history } = analysis;
+  const silenced = history.faults.findLast(({ action }) => action.do === "silence");
+  const specific = blocked(analysis, stalled) ?? (silenced && silence(analysis, silenced));
+  if (specific) return specific;
   const poison = history.events.find((event) => event.poison);
-  if (poison) {
+  if (poison)
     return {
       kind: "poison-blocks",
       story: `The broker always refuses ${poison.label}, and that held up other aggregates too.`,
     };
-  }
-  const last = mainFaults(history).at(-1)?.[1];
-  const since = last ? ` after ${faultClause(history, last)}` : "";
-  const exits = history.incidents.filter(({ what }) => what === "exited");
+  const faults = mainFaults(history).map(([, fault]) => fault);
+  const last = faults.at(-1);
+  const [since, evidence] = [last ? ` after ${faultClause(history, last)}` : "", targetOf(last)];
+  const failed = history.steps.findLast(({ outcome, offered }) => outcome === "error" && offered > (last?.at ?? 0));
+  const error = failed ? ` ${titleOf(failed.service)} answered ${quoted(failed)} with: ${failed.reply}.` : "";
+  const exits = history.incidents.filter(({ what, at }) => what === "exited" && at > (last?.at ?? 0));
   if (exits.length > 2) {
-    const story = `${capitalised(actorTitle(history, exits[0]?.actor ?? ""))} ${exits.at(-1)?.detail} ${plural(exits.length, "time")}${since}.`;
-    return { kind: "never-recovers", cause: "crash-loop", story };
+    const story = `${capitalised(actorTitle(history, exits[0]?.actor ?? ""))} ${exits.at(-1)?.detail} ${plural(exits.length, "time")}${since}.${error}`;
+    return {
+      kind: "never-recovers",
+      cause: "crash-loop",
+      story,
+      steps: [failed],
+      evidence: failed?.statement ?? evidence,
+    };
   }
   const undone = history.events.findIndex((_, event) => !isCommitted(history, event));
   if (undone >= 0 && !last) {
-    return {
-      kind: "waits-on-gap",
-      story: `${labelOf(history, undone)} was rolled back, and the relay never got past the gap that it left.`,
-    };
+    const story = `${labelOf(history, undone)} was rolled back, and the relay never got past the gap that it left.`;
+    return { kind: "waits-on-gap", story };
   }
-  return last
-    ? { kind: "never-recovers", story: `The relay published nothing more${since}.` }
-    : { cause: "stalls", story: "No fault explains it." };
+  if (!last)
+    return { cause: "stalls", story: `No fault explains it.${error}`, steps: [failed], evidence: failed?.statement };
+  const born = history.incidents.findLast(({ what, actor }) => what === "started" && analysis.isRelay(actor))?.at ?? 0;
+  const survived = faults.filter(({ at }) => at > born).length - 1;
+  if (survived >= WORN_BY) {
+    const story = `The relay published nothing more${since}, though the same process had got over ${plural(survived, "earlier fault")}.`;
+    return { kind: "wears-out", story, evidence };
+  }
+  return {
+    kind: "never-recovers",
+    story: `The relay published nothing more${since}.${error}`,
+    steps: [failed],
+    evidence,
+  };
 }
 
-export const progress: Checker = (history) => {
-  const { drain } = history;
-  if (drain?.outcome !== "expired") return [];
-  const lacking = backlogs(history);
-  const absent = new Set(lacking.flatMap(({ missing }) => missing));
-  const stalled = new Set(lacking.flatMap(({ missing, stalled }) => (stalled ? missing : [])));
-  const late = drain.nudge?.missing.filter((event) => !absent.has(event)) ?? [];
+/** The events came in the end. That was on the nudge only if the relay had not so much as looked for them before it. */
+function late(analysis: Analysis, events: EventRef[], drain: Drain): Reading {
+  const { history } = analysis;
   const last = mainFaults(history).at(-1)?.[1];
-  const reading: Reading =
-    stalled.size > 0 || last?.action.do === "silence"
-      ? stall(history)
-      : {
-          kind: "notify-only",
-          story: `It came only once another event was staged${last ? `, after ${faultClause(history, last)}` : ""}.`,
-        };
-  return [...stalled, ...late].map(
-    (event): Evidence => ({
+  const since = last ? `, after ${faultClause(history, last)}` : "";
+  const { commitSent } = history.transactions[history.events[drain.nudge?.event ?? -1]?.transaction ?? -1] ?? {};
+  const taken = Math.min(
+    ...history.steps
+      .filter(
+        (step) =>
+          step.offered > (commitSent ?? 0) && [...step.claimed, ...step.events].some((one) => events.includes(one)),
+      )
+      .map(({ offered }) => offered),
+  );
+  const woken = history.receipts.some(({ at }) => at > (commitSent ?? 0) && at < taken);
+  if (commitSent !== undefined && !drain.late && (woken || taken - commitSent < drain.deadlineMs * 100)) {
+    const silenced = last?.action.do === "silence" && silence(analysis, last);
+    return silenced || { kind: "notify-only", story: `It came only once another event was staged${since}.` };
+  }
+  const afterMs = drain.late?.afterMs ?? drain.deadlineMs + (taken - (commitSent ?? taken)) / 1000;
+  return { kind: "slower-than-promised", story: `It took ${seconds(afterMs)}${since}.`, evidence: targetOf(last) };
+}
+
+export const progress: Checker = (analysis) => {
+  const { history } = analysis;
+  const { drain } = history;
+  if (!drain) return [];
+  const shortfalls = analysis.shortfalls();
+  const absent = new Set(shortfalls.flatMap(({ lost, stalled }) => [...lost, ...stalled]));
+  const stalled = drain.outcome === "expired" ? [...new Set(shortfalls.flatMap((one) => one.stalled))] : [];
+  const overdue = drain.cutShort ? [] : [...(drain.late?.events ?? []), ...(drain.nudge?.missing ?? [])];
+  const came = overdue.filter((event) => !absent.has(event));
+  if (stalled.length + came.length === 0) return [];
+  const { kind, cause, story, steps, evidence, service } =
+    stalled.length > 0 ? stall(analysis, stalled) : late(analysis, came, drain);
+  return [...stalled, ...came].map((event): Evidence => {
+    const canary = drain.canary?.events.includes(event) ? ", staged once everything before it had arrived," : "";
+    return {
       event,
-      kind: reading.kind,
-      cause: reading.cause ?? reading.kind ?? "stalls",
+      kind,
+      cause: cause ?? kind ?? "stalls",
+      evidence,
+      service,
       needsConfirming: true,
       explain: () => ({
-        message: `${labelOf(history, event)} was not delivered within ${seconds(drain.deadlineMs)}. ${reading.story}`,
-        steps: reading.steps,
-        faults: mainFaults(history).map(([index]) => index),
+        message: `${labelOf(history, event)}${canary} was not delivered within ${seconds(drain.deadlineMs)}. ${story}`,
+        steps,
+        faults: faultIndexes(history),
       }),
-    }),
-  );
+    };
+  });
 };

@@ -1,7 +1,7 @@
 import type { EventRef, History, Step } from "../model/history.js";
-import { groupBy, publishesByEvent } from "../model/reading.js";
+import { groupBy } from "../model/reading.js";
+import { Analysis } from "./analysis.js";
 import { Excuses } from "./excuses.js";
-import { isAttempt } from "./trails.js";
 
 /** A send of an event that its sink already held. */
 export interface Repeat {
@@ -13,32 +13,25 @@ export interface Repeat {
   explained: boolean;
   /** The index of the fault that explains it. Absent if something else does, or nothing. */
   fault: number | undefined;
-  /** A long hold at the gate is what explains it. */
+  /** A deadline that ran out during a long hold at the gate is what explains it. */
   held: boolean;
   /** The relay had already marked the event. */
   afterMark: boolean;
 }
 
-/** For each event, its publishes that the broker may have stored, in the order in which they were sent on. */
-export function attemptsAt(history: History, sink: string): Step[][] {
-  return publishesByEvent(history, sink).map((indexes, event) =>
-    indexes
-      .flatMap((index) => history.steps[index] ?? [])
-      .filter((step) => isAttempt(step, event))
-      .sort((a, b) => (a.sent ?? 0) - (b.sent ?? 0)),
-  );
-}
-
 /** Every repeat in the sinks, each tied to a fault if one accounts for it. */
 export function repeatsOf(history: History): Repeat[] {
+  return repeatsIn(new Analysis(history));
+}
+
+export function repeatsIn(analysis: Analysis): Repeat[] {
   let excuses: Excuses | undefined;
-  return history.sinks.flatMap(({ name: sink, sends }) => {
+  return analysis.history.sinks.flatMap(({ name: sink, sends }) => {
     const repeated = [...groupBy(sends, ({ event }) => event)].filter(([, copies]) => copies.length > 1);
-    const attempts = repeated.length > 0 ? attemptsAt(history, sink) : [];
     return repeated.flatMap(([event, copies]) => {
-      excuses ??= new Excuses(history);
+      excuses ??= new Excuses(analysis);
       const found = excuses;
-      const [first, ...later] = attempts[event] ?? [];
+      const [first, ...later] = analysis.attempts(event, sink);
       const retries = later.map((step, index): Repeat => {
         const previous = (index === 0 ? first : later[index - 1]) ?? step;
         const excuse = found.find(event, sink, previous, step);

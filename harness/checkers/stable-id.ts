@@ -1,6 +1,7 @@
-import type { History, Send } from "../model/history.js";
-import { groupBy, labelOf, publishesByEvent } from "../model/reading.js";
+import type { Send, Step } from "../model/history.js";
+import { groupBy, labelOf } from "../model/reading.js";
 import { shorten } from "../model/wording.js";
+import type { Analysis } from "./analysis.js";
 import type { Checker, Evidence } from "./checker.js";
 
 const shown = (id: string | undefined): string => (id === undefined ? "none" : `"${shorten(id, 60)}"`);
@@ -14,16 +15,14 @@ function disagreements(groups: Iterable<Send[]>, keyOf: (send: Send) => unknown)
 }
 
 function evidence(
-  history: History,
+  analysis: Analysis,
   sink: string,
   cause: string,
   [first, other]: [Send, Send],
   message: string,
 ): Evidence {
-  const steps = (): number[] => {
-    const publishes = publishesByEvent(history, sink);
-    return [...new Set([first.event, other.event])].flatMap((event) => publishes[event]?.slice(0, 2) ?? []);
-  };
+  const steps = (): Step[] =>
+    [...new Set([first.event, other.event])].flatMap((event) => analysis.publishes(event, sink).slice(0, 2));
   return {
     event: first.event,
     sink,
@@ -33,10 +32,11 @@ function evidence(
   };
 }
 
-export const stableId: Checker = (history) => {
+export const stableId: Checker = (analysis) => {
+  const { history } = analysis;
   const sinks = history.sinks.filter(({ sends }) => sends.some(({ messageId }) => messageId !== undefined));
   if (sinks.length === 0)
-    return "no message has an AMQP messageId or a Kafka `id` header; a sink's `messageId` says where else to look";
+    return "no message has an id in its broker's usual place; a sink's `messageId` says where else to look";
   return sinks.flatMap(({ name, sends: all }) => {
     const sends = all.filter(({ batched }) => !batched);
     const named = sends.filter(({ messageId }) => messageId !== undefined);
@@ -44,14 +44,14 @@ export const stableId: Checker = (history) => {
       (pair) => {
         const ids = pair.map(({ messageId }) => shown(messageId)).join(", then ");
         const message = `${labelOf(history, pair[0].event)} was repeated under another message id (${ids}), so no consumer can tell that it is a repeat.`;
-        return evidence(history, name, "unstable-id", pair, message);
+        return evidence(analysis, name, "unstable-id", pair, message);
       },
     );
     const shared = disagreements(groupBy(named, ({ messageId }) => messageId).values(), ({ event }) => event).map(
       (pair) => {
         const labels = pair.map(({ event }) => labelOf(history, event)).join(" and ");
         const message = `${labels} share the message id ${shown(pair[0].messageId)}, so a consumer would drop one as a repeat.`;
-        return evidence(history, name, "shared-id", pair, message);
+        return evidence(analysis, name, "shared-id", pair, message);
       },
     );
     return [...changing, ...shared];

@@ -17,6 +17,7 @@ export async function check(file: string, options: Options): Promise<number> {
 export async function mergeShards(folders: string[], options: SharedOptions & CheckOptions): Promise<number> {
   const shards = await Promise.all(folders.map(async (folder) => ({ folder, ...(await readOutput(folder)) })));
   await prepareOutput(options.out);
-  const { results, replays } = await merge(shards, options);
-  return conclude(results, replays, options.out, new Terminal());
+  const terminal = new Terminal();
+  const { results, replays } = await merge(shards, options, (line) => terminal.note(line));
+  return conclude(results, replays, options.out, terminal);
 }

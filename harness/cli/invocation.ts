@@ -41,7 +41,7 @@ export async function invoke(task: Task, options: SharedOptions): Promise<number
   // npm passes Ctrl-C on as well, so a second signal is no sign of impatience.
   for (const signal of SIGNALS) process.on(signal, () => stopper.abort(new Interrupted(signal)));
   const { results, failure } = await perform(task, { ...options, signal: stopper.signal }, terminal);
-  const status = await conclude(results, task.logbook.replays, options.out, terminal);
+  const status = await conclude(results, task.store.replays, options.out, terminal);
   if (failure instanceof Interrupted) return 128 + constants.signals[failure.signal];
   if (failure) throw failure;
   return status;

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from "commander";
-import { DEFAULT_SEED } from "../explore/logbook.js";
+import { DEFAULT_SEED } from "../explore/result-store.js";
 import { PROVIDERS } from "../providers/provider.js";
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000 };

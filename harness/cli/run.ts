@@ -21,7 +21,7 @@ export async function run(names: string[], options: RunOptions): Promise<number>
   }
   const { entries, leftOut } = await select(names, options.tag ?? []);
   const task = await scenariosTask(entries, options);
-  task.logbook.extra.leftOut = leftOut;
+  task.store.extra.leftOut = leftOut;
   return invoke(task, options);
 }
 

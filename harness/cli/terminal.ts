@@ -1,4 +1,4 @@
-import type { Listener } from "../explore/logbook.js";
+import type { Listener } from "../explore/result-store.js";
 import type { RunResult } from "../model/results.js";
 import { oneLine, plain, runLine } from "../report/terminal.js";
 

@@ -1,14 +1,9 @@
 import type { Passage } from "../gate/link.js";
-import type { EventRef, History, Step } from "../model/history.js";
+import type { EventRef, History, Moment, Step } from "../model/history.js";
 import { doesWork } from "../model/reading.js";
+import type { Clock } from "./clock.js";
 
-/** How long a relay that marks in the background may take to get round to it. */
-const LATE_MARK_MS = 2000;
-
-/**
- * What the gates have seen so far, kept up to date step by step. It decides when a wait is over, never a verdict. Times
- * are those of `performance.now`.
- */
+/** What the gates have seen so far, kept up to date step by step. It decides when a wait is over, never a verdict. */
 export class Activity {
   /** Publishes, leaving out those of a poison event, which never end. */
   publishes = 0;
@@ -19,33 +14,39 @@ export class Activity {
   lastConsumerMs = 0;
   /** Transactions that found nothing to do, since the last publish. */
   idlePolls = 0;
-  /** A write has been committed since the last ack. */
-  markedSinceAck = true;
+  /** Transactions that the relays have committed, any of which may have changed rows. */
+  commits = 0;
   streaming = false;
   /** Requests that a service answered with an error. */
   errors = 0;
   readonly checkpointed = new Set<EventRef>();
+  /** For each event, when its latest accepted publish was sent on. */
+  readonly acceptedAt: Moment[] = [];
   private readonly publishesOf: number[] = [];
   private readonly acked = new Map<string, Set<EventRef>>();
 
-  constructor(private readonly history: History) {}
+  constructor(
+    private readonly history: History,
+    private readonly clock: Clock,
+  ) {}
 
   isAcked(event: EventRef): boolean {
     return this.history.sinks.every(({ name }) => this.acked.get(name)?.has(event));
-  }
-
-  /** A write after the last ack may be a heartbeat, or the mark of earlier events, with the last ones' still to come. */
-  hasMarkedAll(nowMs: number): boolean {
-    return this.markedSinceAck && nowMs - this.lastPublishMs >= LATE_MARK_MS;
   }
 
   isConsumer(actor: string): boolean {
     return this.history.actors.some(({ name, role }) => name === actor && role === "consumer");
   }
 
+  /** Something reached an actor unasked. */
+  received(actor: string, hasEvents: boolean): void {
+    if (this.isConsumer(actor)) this.lastConsumerMs = this.clock();
+    else if (hasEvents) this.lastWorkMs = this.clock();
+  }
+
   /** `ended` is the transaction that this step's reply has just ended. */
-  moved(step: Step, state: Passage["state"], ended?: { working: boolean; wrote: boolean }): void {
-    const now = performance.now();
+  moved(step: Step, state: Passage["state"], ended?: { working: boolean }): void {
+    const now = this.clock();
     if (this.isConsumer(step.actor)) {
       if (doesWork(step)) this.lastConsumerMs = now;
       return;
@@ -53,7 +54,7 @@ export class Activity {
     if (doesWork(step) || ended?.working) this.lastWorkMs = now;
     if (state === "answered" && step.outcome === "error") this.errors += 1;
     if (ended && !ended.working) this.idlePolls += 1;
-    if (ended?.wrote && step.ends === "commit") this.markedSinceAck = true;
+    if (ended && step.ends === "commit") this.commits += 1;
     if (step.operation === "checkpoint" && state === "done")
       for (const event of step.events) this.checkpointed.add(event);
     if (step.operation !== "publish" && step.operation !== "broker-commit") return;
@@ -73,14 +74,16 @@ export class Activity {
     }
   }
 
-  private ack({ sinks = [], events, outcome, refused }: Step): void {
+  private ack({ sinks = [], events, outcome, refused, sent = 0 }: Step): void {
     if (outcome === "error" && !refused) return;
     const accepted = refused ? events.filter((event) => !refused.includes(event)) : events;
     for (const sink of sinks) {
       const acked = this.acked.get(sink) ?? new Set();
       this.acked.set(sink, acked);
-      for (const event of accepted) acked.add(event);
+      for (const event of accepted) {
+        acked.add(event);
+        this.acceptedAt[event] = sent;
+      }
     }
-    if (accepted.length > 0) this.markedSinceAck = false;
   }
 }

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { titleOf } from "../adapters/products.js";
 import type { NetworkProxy } from "../adapters/toxiproxy/proxy.js";
 import { Gate } from "../gate/gate.js";
 import type { Passage } from "../gate/link.js";
@@ -7,14 +8,17 @@ import type { Enclosure } from "../launch/enclosure.js";
 import { launch } from "../launch/launch.js";
 import { Readiness } from "../launch/readiness.js";
 import type { ProcessConfig, Service } from "../model/config.js";
-import { SubjectError } from "../model/errors.js";
+import { SubjectError, UsageError } from "../model/errors.js";
 import type { Actor as ActorRecord } from "../model/history.js";
 import { fill, type Values } from "../model/placeholders.js";
 import { actorTitle } from "../model/wording.js";
 import { describeExit, type Exit, type ProcessTree } from "../system/process.js";
-import type { Setting } from "./setting.js";
+import { runDelayMs } from "../system/run-delay.js";
+import type { Needs } from "./context.js";
 
-export interface Casting extends ActorRecord {
+export type ActorContext = Needs<"subject" | "plan" | "clock" | "stack" | "store" | "journal" | "traffic">;
+
+export interface Part extends ActorRecord {
   spec: ProcessConfig;
   /** It is asked to stage over HTTP. */
   serves?: boolean;
@@ -42,7 +46,6 @@ export class Actor {
   exits = 0;
   /** Those since the current wait began. */
   recentExits = 0;
-  /** Times are those of `performance.now`. */
   startedMs = 0;
   readyMs: number | undefined;
   readiness: Readiness | undefined;
@@ -50,27 +53,28 @@ export class Actor {
   enclosure: Enclosure | undefined;
   private main: ProcessTree | undefined;
   private readonly trees = new Set<ProcessTree>();
+  private readonly measured = new WeakSet<ProcessTree>();
   private everReady = false;
   private life = 0;
   private env: Record<string, string> = {};
 
   constructor(
-    readonly casting: Casting,
-    private readonly setting: Setting,
+    readonly part: Part,
+    private readonly context: ActorContext,
   ) {
-    this.name = casting.name;
-    this.role = casting.role;
-    this.gate = new Gate(this.name, setting.traffic);
+    this.name = part.name;
+    this.role = part.role;
+    this.gate = new Gate(this.name, context.traffic);
   }
 
   get ready(): boolean {
     return this.running && this.readyMs !== undefined;
   }
 
-  /** Since when it has not been worth waiting for it to be ready. Nothing, while it still is. */
+  /** When it became ready, or 0 if we have given up waiting for that. Undefined while it is still starting. */
   get upSince(): number | undefined {
     if (this.recentExits >= CRASH_LOOP) return 0;
-    const late = performance.now() - this.startedMs > this.casting.spec.ready.timeoutMs;
+    const late = this.context.clock() - this.startedMs > this.part.spec.ready.timeoutMs;
     return this.ready || !this.running || this.frozen || late ? (this.readyMs ?? 0) : undefined;
   }
 
@@ -79,17 +83,32 @@ export class Actor {
   }
 
   get title(): string {
-    return actorTitle(this.setting.recorder.history, this.name);
+    return actorTitle(this.context.journal.history, this.name);
+  }
+
+  proxyTo(service: Service): NetworkProxy {
+    const proxy = this.proxies.get(service);
+    if (!proxy) throw new UsageError(`the plan has a fault on ${titleOf(service)}, which the config does not use`);
+    return proxy;
+  }
+
+  /** Has it recorded how long its processes were kept waiting for a core. The system forgets that when they end. */
+  measureLoad(): void {
+    for (const tree of this.trees) {
+      if (tree.pid === undefined || this.measured.has(tree)) continue;
+      this.measured.add(tree);
+      this.context.journal.keptWaiting("actorsMs", runDelayMs(tree.pid));
+    }
   }
 
   /** The steps that wait only for the scheduler, oldest first. */
   offers(): Passage[] {
-    const { traffic } = this.setting;
+    const { traffic } = this.context;
     return this.gate
       .links()
       .flatMap((link) => link.waiting())
       .filter((passage) => !traffic.pinned.has(passage) && !this.frozen)
-      .sort((a, b) => traffic.stepOf(a).offered - traffic.stepOf(b).offered);
+      .sort((a, b) => traffic.log.stepOf(a).offered - traffic.log.stepOf(b).offered);
   }
 
   /** Resolves once the process exists. */
@@ -97,7 +116,7 @@ export class Actor {
     const life = ++this.life;
     [this.running, this.readyMs, this.env] = [true, undefined, env];
     return new Promise((started, failed) => {
-      this.setting.stack.starting(() => this.boot(life, started)).then(started, failed);
+      this.context.stack.starting(() => this.boot(life, started)).then(started, failed);
     });
   }
 
@@ -106,17 +125,19 @@ export class Actor {
     values: Values = {},
     options: { stdin?: boolean; onOutput?(text: string): void } = {},
   ): Promise<ProcessTree> {
-    const { subject, recorder, plan } = this.setting;
+    const { subject, journal, plan } = this.context;
     const { life } = this;
+    const { processZone } = plan.world ?? {};
+    const zone = processZone && this.part.spec.env.TZ === undefined && { TZ: processZone };
     const tree = await launch({
-      spec: this.casting.spec,
+      spec: this.part.spec,
       folder: subject.folder,
       values: { ...this.values, ...values },
-      env: { ...(this.role === "consumer" ? {} : plan.env), ...this.env },
+      env: { ...zone, ...(this.role === "consumer" ? {} : plan.env), ...this.env },
       enclosure: this.enclosure,
       stdin: options.stdin,
       onOutput: (text) => {
-        recorder.output(this.name, text);
+        journal.output(this.name, text);
         options.onOutput?.(text);
       },
     });
@@ -132,6 +153,7 @@ export class Actor {
 
   /** Tells the supervisor that the coming exit is wanted. Resolves when every process has ended. */
   retire(): Promise<unknown> {
+    this.measureLoad();
     this.life += 1;
     [this.running, this.frozen, this.readiness] = [false, false, undefined];
     return Promise.all([...this.trees].map((tree) => tree.exited));
@@ -151,12 +173,12 @@ export class Actor {
     );
   }
 
-  private readonly fail = (error: unknown): void => this.setting.traffic.fail(error);
+  private readonly fail = (error: unknown): void => this.context.traffic.fail(error);
 
   /** Holds one of the machine's few places for a start, until the process has got as far as connecting. */
   private async boot(life: number, started: () => void): Promise<void> {
-    const { plan, recorder, database } = this.setting;
-    const { spec, serves, onDemand } = this.casting;
+    const { plan, journal, store } = this.context;
+    const { spec, serves, onDemand } = this.part;
     if (life !== this.life) return;
     const readiness = new Readiness({
       conditions: onDemand
@@ -166,10 +188,10 @@ export class Actor {
       port: serves ? Number(this.values["instance.port"]) : undefined,
       passive: this.role === "application",
       dial: this.dial,
-      querySucceeds: async (sql) => (await database.rows(sql)).length > 0,
+      querySucceeds: async (sql) => (await store.rows(sql)).length > 0,
     });
-    [this.readiness, this.startedMs] = [readiness, performance.now()];
-    recorder.incident({ actor: this.name, what: "started" });
+    [this.readiness, this.startedMs] = [readiness, this.context.clock()];
+    journal.incident({ actor: this.name, what: "started" });
     if (!onDemand) {
       this.main = await this.spawn({}, { onOutput: (text) => readiness.noteOutput(text) });
       this.main.exited.then((exit) => this.supervise(life, exit)).catch(this.fail);
@@ -177,17 +199,17 @@ export class Actor {
     started();
     this.awaitReadiness(readiness).catch(this.fail);
     const booted = (): boolean => this.readiness !== readiness || readiness.connected;
-    await this.setting.traffic.until(booted, 10_000).catch(() => {});
+    await this.context.traffic.until(booted, 10_000).catch(() => {});
   }
 
   private async awaitReadiness(readiness: Readiness): Promise<void> {
     while (this.readiness === readiness) {
       const ready = await readiness.check(this.offers().map(({ request }) => request.statement));
       if (ready && this.readiness === readiness) {
-        [this.readiness, this.readyMs, this.everReady] = [undefined, performance.now(), true];
-        this.setting.recorder.incident({ actor: this.name, what: "ready" });
-        this.setting.traffic.wake();
-      } else await (readiness.probing ? delay(20) : this.setting.traffic.change());
+        [this.readiness, this.readyMs, this.everReady] = [undefined, this.context.clock(), true];
+        this.context.journal.incident({ actor: this.name, what: "ready" });
+        this.context.traffic.wake();
+      } else await (readiness.probing ? delay(20) : this.context.traffic.change());
     }
   }
 
@@ -196,14 +218,18 @@ export class Actor {
     [this.readiness, this.readyMs] = [undefined, undefined];
     this.exits += 1;
     this.recentExits += 1;
-    this.startedMs = performance.now();
-    this.setting.recorder.incident({ actor: this.name, what: "exited", detail: describeExit(exit) });
+    this.startedMs = this.context.clock();
+    this.context.journal.incident({ actor: this.name, what: "exited", detail: describeExit(exit) });
     // A standby may well exit until the active copy has gone.
     const standby = this.role === "relay" && this.name !== "a";
     if (exit.error || !(this.everReady || standby)) {
       throw this.complaint(exit.error ? describeExit(exit) : `${describeExit(exit)} before it was ready`);
     }
+    const { traffic } = this.context;
+    // While a fault lasts, a process that keeps exiting would take a core just to start.
+    const healed = (): boolean => this.exits <= CRASH_LOOP || (this.disturbances === 0 && traffic.refusing.size === 0);
     await delay(Math.min(50 * 2 ** this.exits, LONGEST_BACKOFF_MS));
+    await traffic.until(() => healed() || life !== this.life, 2 * LONGEST_BACKOFF_MS);
     if (life === this.life) await this.start();
   }
 }

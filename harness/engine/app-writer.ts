@@ -1,59 +1,64 @@
-import { isCommit } from "../adapters/postgres/statement.js";
+import { databaseOf } from "../adapters/products.js";
 import type { Passage } from "../gate/link.js";
-import type { EventRef, Transaction } from "../model/history.js";
+import type { Moment, Transaction } from "../model/history.js";
 import { readsStdin } from "../model/placeholders.js";
 import { labelOf } from "../model/reading.js";
 import type { Actor } from "./actor.js";
+import type { Actors } from "./actors.js";
 import { type Ask, askerFor } from "./app-requests.js";
-import type { Draft, Ledger, Pending, Writer } from "./ledger.js";
-import type { Setting } from "./setting.js";
+import type { Needs } from "./context.js";
 import type { Rule } from "./traffic.js";
+import type { Draft, Pending, Workload, Writer } from "./workload.js";
 
-const SLOT = "outbox_crashtest_commits";
+/** How long after its answer an application may commit. Some frameworks answer first. */
+const LATE_COMMIT_MS = 2000;
+const ASK_MS = 20;
+
+/** A transaction that the application has answered for, and that the database has not been seen to commit. */
+interface Unsure {
+  answered: Moment;
+  /** It answered with success, and the harness had not cut it off. */
+  succeeded: boolean;
+}
 
 /**
  * Stages through the user's application. Holding its COMMIT makes a late commit and cutting before it a rollback.
- * Where it does not report success, Postgres's WAL says what was committed.
+ * What was committed, and when, is read from the database's log, whatever the application answers.
  */
 export class AppWriter implements Writer {
   readonly batches: boolean;
   private readonly ask: Ask;
-  private readonly inWal = new Set<EventRef>();
   private readonly prepared = new Set<Transaction>();
-  private readonly unsure = new Set<Transaction>();
+  private readonly unsure = new Map<Transaction, Unsure>();
 
-  private constructor(
-    private readonly setting: Setting,
-    private readonly ledger: Ledger,
+  constructor(
+    private readonly context: Needs<"subject" | "clock" | "traffic" | "journal" | "rows" | "store">,
+    private readonly actors: Actors,
+    private readonly workload: Workload,
   ) {
-    this.ask = askerFor(setting.subject.config.stage);
-    this.batches = readsStdin(setting.subject.config.stage);
-  }
-
-  static async create(setting: Setting, ledger: Ledger): Promise<AppWriter> {
-    await setting.database.rows("SELECT pg_create_logical_replication_slot($1, 'test_decoding')", [SLOT]);
-    return new AppWriter(setting, ledger);
+    this.ask = askerFor(context.subject.config.stage);
+    this.batches = readsStdin(context.subject.config.stage);
   }
 
   async available(): Promise<string> {
-    const { traffic, subject } = this.setting;
+    const { traffic, subject } = this.context;
     const role = subject.config.stage.command ? "application" : "relay";
     for (; ; await traffic.change()) {
-      const actor = [...traffic.actors.values()].find((one) => one.role === role && one.ready && !one.frozen);
+      const actor = this.actors.all.find((one) => one.role === role && one.ready && !one.frozen);
       if (actor) return actor.name;
     }
   }
 
   async write({ record, events }: Draft, end: "commit" | "rollback" | "open"): Promise<Pending | undefined> {
-    const { traffic, recorder } = this.setting;
-    const actor = traffic.actors.get(record.by) as Actor;
+    const { traffic, journal } = this.context;
+    const actor = await this.actors.named(record.by);
     let [wanted, finished] = [end, false];
     let caught: Passage | undefined;
     // An application may retry, so the trap stays until it has answered.
     const trap: Rule = (passage) => {
       if (passage.link.actor !== actor.name || !this.commits(passage, record)) return false;
       if (wanted === "commit") {
-        record.commitSent ??= recorder.now();
+        this.workload.commitSent(record);
         return false;
       }
       caught = passage;
@@ -64,16 +69,17 @@ export class AppWriter implements Writer {
     traffic.traps.add(trap);
     const answered = this.ask(actor, events).then(async (error) => {
       // One that gave up may have left its COMMIT at the gate.
-      if (error === undefined) traffic.traps.delete(trap);
-      else this.dropAbandoned(actor, record);
-      record.error = error;
-      await this.settle(record, error === undefined && (wanted === "commit" || !caught));
+      if (error !== undefined) this.dropAbandoned(actor, record);
+      journal.fill(record, { error });
+      await this.settle(record, () => error === undefined && (wanted === "commit" || !caught));
+      if (record.outcome === "committed") traffic.traps.delete(trap);
       finished = true;
     });
     answered.catch((error) => traffic.fail(error));
     await traffic.until(() => finished || (end === "open" && caught !== undefined), Number.POSITIVE_INFINITY);
     if (end !== "commit" && !caught && record.error === undefined) {
-      recorder.doubt(`no COMMIT could be tied to ${labelOf(recorder.history, record.events[0] ?? -1)} at the gate`);
+      const text = `no COMMIT could be tied to ${labelOf(journal.history, record.events[0] ?? -1)} at the gate`;
+      journal.doubt({ kind: "not-reached", text });
     }
     if (finished || !caught) return undefined;
     const finish = (how: "commit" | "rollback"): Promise<void> => {
@@ -85,53 +91,69 @@ export class AppWriter implements Writer {
     return { commit: () => finish("commit"), rollback: () => finish("rollback") };
   }
 
-  async review(): Promise<void> {
+  async review(final: boolean): Promise<void> {
     if (this.unsure.size === 0) return;
-    const { database, sinks } = this.setting;
-    for (const { data } of await database.rows("SELECT data FROM pg_logical_slot_get_changes($1, NULL, NULL)", [
-      SLOT,
-    ])) {
-      for (const event of sinks.eventsIn(Buffer.from(data))) this.inWal.add(event);
+    const { rows, store, journal } = this.context;
+    await rows.read();
+    if (final && rows.failure) throw rows.failure;
+    const inDoubt = final && (await store.hasPrepared());
+    for (const [record, { answered, succeeded }] of this.unsure) {
+      const committed = this.committedAt(record, succeeded);
+      if (committed !== undefined) {
+        journal.fill(record, { commitSent: record.commitSent ?? record.began });
+        this.workload.end(record, "committed", Math.max(committed, (record.commitSent ?? 0) + 1));
+      } else if (!final || (inDoubt && this.prepared.has(record))) continue;
+      else this.workload.end(record, "rolled-back", answered);
+      this.unsure.delete(record);
+      if (succeeded && committed === undefined) {
+        const text = `the application answered that it had staged ${labelOf(journal.history, record.events[0] ?? -1)}, but it committed nothing`;
+        journal.doubt({ kind: "unfinished", text });
+      }
     }
-    const prepared =
-      (await database.rows("SELECT FROM pg_prepared_xacts WHERE database = current_database()")).length > 0;
-    for (const record of this.unsure) {
-      // A consumer may write a phantom's id too, so the WAL counts only if the application's COMMIT got through.
-      const committed = record.commitSent !== undefined && record.events.some((event) => this.inWal.has(event));
-      const outcome = committed ? "committed" : prepared && this.prepared.has(record) ? "open" : "rolled-back";
-      if (outcome !== record.outcome) this.ledger.end(record, outcome);
-      if (committed) this.unsure.delete(record);
-    }
+  }
+
+  private committedAt(record: Transaction, succeeded: boolean): Moment | undefined {
+    const { rows, traffic } = this.context;
+    const [logged] = record.events.flatMap((event) => rows.stagedAt.get(event) ?? []);
+    // A consumer may write a phantom's id too, so the log counts only if the application's COMMIT got through.
+    if (logged !== undefined) return succeeded || record.commitSent !== undefined ? logged : undefined;
+    const underWay = [...traffic.log.open.values()].some(({ events }) => record.events.some((one) => events.has(one)));
+    // The id may be encoded, or the application may have saved its change and not the event, which is then owed.
+    const latest = record === this.context.journal.history.transactions.at(-1);
+    return succeeded && latest && !underWay && rows.lastCommit > record.began ? rows.lastCommit : undefined;
   }
 
   /** Whether this request would commit the transaction that stages `record`'s events. */
   private commits({ link, request }: Passage, record: Transaction): boolean {
     if (request.operation !== "query") return false;
-    const open = this.setting.recorder.open.get(link);
+    const open = this.context.traffic.log.open.get(link);
     const carries = record.events.some((event) => request.events.includes(event));
     const inIt = carries || record.events.some((event) => open?.events.has(event));
-    if (inIt && /^prepare transaction\b/i.test(request.statement)) this.prepared.add(record);
-    if (/^commit prepared\b/i.test(request.statement)) return this.prepared.has(record);
-    if (isCommit(request.statement)) return inIt;
-    const explicit = open?.explicit || /^(begin|start transaction)\b/i.test(request.statement);
-    return carries && !explicit && !/^select\b.*\bfrom\b/i.test(request.statement);
+    if (inIt && request.boundary === "prepare") this.prepared.add(record);
+    if (request.boundary === "commit-prepared") return this.prepared.has(record);
+    if (request.boundary === "commit") return inIt;
+    return carries && !open?.explicit && !request.opens && !request.readOnly;
   }
 
   /** A COMMIT that is held for a client that has gone could otherwise land after the aggregate's next write. */
   private dropAbandoned(actor: Actor, record: Transaction): void {
-    for (const link of actor.gate.links("postgres")) {
+    for (const link of actor.gate.links(databaseOf(this.context.subject.config))) {
       const held = [...link.passages.values()].filter(({ state }) => state === "offered");
       if (!link.clientOpen && held.some((passage) => this.commits(passage, record))) link.cut();
     }
   }
 
-  private async settle(record: Transaction, succeeded: boolean): Promise<void> {
-    if (succeeded) {
-      record.commitSent ??= record.began;
-      return this.ledger.end(record, "committed");
+  private async settle(record: Transaction, succeeded: () => boolean): Promise<void> {
+    const { journal, traffic, clock } = this.context;
+    const [answered, end] = [journal.now(), clock() + LATE_COMMIT_MS];
+    for (; ; await traffic.until(() => false, ASK_MS)) {
+      this.unsure.set(record, { answered, succeeded: succeeded() });
+      // The database may be down. The drain asks again.
+      await this.review(false);
+      if (!this.unsure.has(record)) return;
+      if (!succeeded() || clock() > end) break;
     }
-    this.unsure.add(record);
-    // Postgres may be down. The drain asks again.
-    await this.review().catch(() => {});
+    if (!this.prepared.has(record)) this.workload.release(record);
+    else this.workload.revision += 1;
   }
 }

@@ -1,40 +1,43 @@
 // The consumers' part of a drain: waiting for them, and reading what they did.
 import { messageOf, UsageError } from "../model/errors.js";
 import type { Effects, EventRef } from "../model/history.js";
+import type { Needs } from "./context.js";
 import { holdsRedelivery } from "./redeliveries.js";
-import type { Setting } from "./setting.js";
+
+type Context = Needs<"subject" | "plan" | "clock" | "traffic" | "journal" | "store" | "sinks">;
 
 const CONSUMER_QUIET_MS = 300;
 const ASK_MS = 250;
 
 /** A consumer that was killed gets its redeliveries only once it has subscribed again. */
-export async function awaitConsumers(setting: Setting, owed: EventRef[], allowedMs: number): Promise<void> {
-  const { traffic, recorder } = setting;
+export async function awaitConsumers(context: Context, owed: EventRef[], allowedMs: number): Promise<void> {
+  const { traffic, journal, clock } = context;
   const consumers = [...traffic.actors.values()].filter(({ role }) => role === "consumer");
   if (consumers.length === 0) return;
   const subscribed = (name: string): boolean =>
-    recorder.history.incidents.findLast(
+    journal.history.incidents.findLast(
       ({ actor, what }) => actor === name && (what === "started" || what === "subscribed"),
     )?.what === "subscribed";
-  const quiet = (): boolean => performance.now() - recorder.activity.lastConsumerMs > CONSUMER_QUIET_MS;
-  // Kafka gives a dead member's partitions to its successor only when its session has timed out.
-  await traffic.until(() => consumers.every(({ name }) => subscribed(name)), setting.plan.timing.silenceMs);
-  const end = performance.now() + allowedMs;
-  while (await traffic.until(quiet, end - performance.now())) {
-    const effects = await effectsOf(setting);
+  const quiet = (): boolean => clock() - traffic.activity.lastConsumerMs > CONSUMER_QUIET_MS;
+  // A consumer group gives a dead member's partitions to its successor only when its session has timed out.
+  await traffic.until(() => consumers.every(({ name }) => subscribed(name)), context.plan.timing.silenceMs);
+  const end = clock() + allowedMs;
+  while (await traffic.until(quiet, end - clock())) {
+    const effects = await effectsOf(context);
     const applied = effects.every(({ counts }) => owed.every((event) => counts[event]));
-    const finished = applied && !consumers.some(({ name }) => holdsRedelivery(recorder, name));
-    if (finished || performance.now() > end) return;
+    const finished =
+      applied && !consumers.some(({ name }) => holdsRedelivery(journal.history, traffic.log.steps, name));
+    if (finished || clock() > end) return;
     await traffic.until(() => !quiet(), ASK_MS);
   }
 }
 
-export async function effectsOf(setting: Setting): Promise<Effects[]> {
-  const { subject, database, sinks, recorder } = setting;
+export async function effectsOf(context: Context): Promise<Effects[]> {
+  const { subject, store, sinks, journal } = context;
   const all: Effects[] = [];
   for (const { name, effects } of subject.config.consumers) {
-    const counts = recorder.history.events.map(() => 0);
-    const rows = await database.rows(effects).catch((error) => {
+    const counts = journal.history.events.map(() => 0);
+    const rows = await store.rows(effects).catch((error) => {
       throw new UsageError(`the \`effects\` query of consumer ${name} failed: ${messageOf(error)}`);
     });
     for (const row of rows) {

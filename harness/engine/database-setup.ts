@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
-import type { Database } from "../adapters/postgres/database.js";
-import { runScript } from "../adapters/postgres/script.js";
+import type { Store } from "../adapters/store.js";
 import { migrate } from "../launch/migration.js";
 import type { Subject } from "../model/config.js";
 import { UsageError } from "../model/errors.js";
 import type { Values } from "../model/placeholders.js";
+import { redactor, secretsOf } from "../model/secrets.js";
 import { describeExit, type ProcessTree, spawnTree } from "../system/process.js";
 import { within } from "../system/wait.js";
 import type { Stack } from "./stack.js";
@@ -30,22 +30,16 @@ export async function build(stack: Stack, { config, folder }: Subject): Promise<
   builds.set(stack, made);
   const env = process.env as Record<string, string>;
   if (!made.has(key)) made.set(key, complete("setup.build", spawnTree({ command, cwd: folder, env })));
-  await made.get(key);
+  await made.get(key).catch((error: unknown) => {
+    throw error instanceof UsageError ? new UsageError(redactor(secretsOf(config))(error.message)) : error;
+  });
 }
 
 /** Runs a config's `setup` on a new database. `brokers` are the placeholders for direct connections to the brokers. */
-export async function setUp(subject: Subject, database: Database, brokers: Values): Promise<void> {
+export async function setUp(subject: Subject, store: Store, brokers: Values): Promise<void> {
   const { config, folder } = subject;
-  for (const file of config.setup.sql) {
-    const client = await database.connect();
-    try {
-      await runScript(client, resolve(folder, file));
-    } finally {
-      // A dump changes its session's search path, which the next file must not inherit.
-      client.release(true);
-    }
-  }
+  for (const file of config.setup.sql) await store.runFile(resolve(folder, file));
   if (!config.setup.command) return;
-  const values = { ...brokers, ...database.values(database.server.address), "config.dir": folder };
+  const values = { ...brokers, ...store.values(store.server.address), "config.dir": folder };
   await migrate(subject, values, (tree) => complete("setup.command", tree));
 }

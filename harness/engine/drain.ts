@@ -1,142 +1,207 @@
-import type { Drain, EventRef } from "../model/history.js";
-import type { Cast } from "./cast.js";
+import { messageOf } from "../model/errors.js";
+import type { Drain, EventRef, Moment } from "../model/history.js";
+import type { Actors } from "./actors.js";
+import type { Ageing } from "./ageing.js";
 import { awaitConsumers, effectsOf } from "./consumers.js";
-import type { Faults } from "./faults.js";
+import type { Needs } from "./context.js";
+import { Ending, type Outcome, type Watched } from "./ending.js";
 import { hopelessness } from "./hopeless.js";
-import type { Setting } from "./setting.js";
+import type { Injector } from "./injector.js";
+import type { Marks } from "./marks.js";
 import type { Stager } from "./stager.js";
 import type { Waits } from "./waits.js";
 
 /** The sinks are read as soon as the gates have seen every ack, and at this interval in any case. */
 const READ_MS = 250;
-/** With nothing missing and no fault, this many further publishes of one event show that they will not stop. */
-const RESTLESS_ROUNDS = 20;
-const FIRST_EVENTS = 3;
-/** In free mode, first sends that keep coming stretch a deadline to this many times its length. */
-const STRETCH = 4;
-/** The first run waits this long for a relay that records its position on a timer, to learn that step. */
-const TRIAL_MARK_MS = 3000;
+/** An application that has yet to notice a dead connection fails a request or two. */
+const RETRY_CANARY_MS = 100;
+/** After a fault this long, a relay that backs off may pause for as long again. */
+const LONG_FAULT_MS = 10_000;
 
-/** Ends a run: heals the faults, lets the relays finish, and reads back what they delivered. */
+export interface DrainParts {
+  actors: Actors;
+  stager: Stager;
+  injector: Injector;
+  waits: Waits;
+  marks: Marks;
+  ageing: Ageing;
+}
+
+type Context = Needs<
+  "subject" | "plan" | "clock" | "journal" | "traffic" | "scheduler" | "sinks" | "rows" | "brokers" | "store"
+>;
+
+/** Carries out the ending of a run on its real actors and services. */
 export class Drainer {
+  private backlog: (Outcome & { began: Moment }) | undefined;
+  private seen = { publishes: -1, commits: -1, missing: [] as EventRef[] };
+
   constructor(
-    private readonly setting: Setting,
-    private readonly cast: Cast,
-    private readonly stager: Stager,
-    private readonly faults: Faults,
-    private readonly waits: Waits,
+    private readonly context: Context,
+    private readonly parts: DrainParts,
   ) {}
 
+  /** Heals the faults, restarts what was killed, and gives the backlog its time. */
   async drain(): Promise<void> {
-    const { recorder, subject, scheduler } = this.setting;
-    const began = recorder.now();
-    const hopeless = hopelessness(this.setting);
-    await this.faults.heal();
+    const { journal, subject, scheduler, plan } = this.context;
+    const { injector, actors, stager, waits } = this.parts;
+    const began = journal.now();
+    const ending = this.ending(true);
+    await injector.heal();
     if (subject.config.promises.recovery === "on-restart") await this.restartRelays();
-    for (const actor of this.cast.all) if (!actor.running) await actor.start();
-    this.stager.finish("commit", true);
-    const outcome = await scheduler.during(this.watch(hopeless));
-    await this.stager.writer.review();
+    for (const actor of actors.all) if (!actor.running) await actor.start();
+    stager.finish("commit", true);
+    const watch = async (): Promise<Outcome> => {
+      await actors.untilUp();
+      await stager.untilIdle(() => {});
+      const outcome = await ending().backlog();
+      if (outcome.outcome !== "settled") return outcome;
+      if (plan.timing.trial) await waits.firstMarks();
+      await this.awaitConsumers();
+      return outcome;
+    };
+    this.backlog = { began, ...(await scheduler.during(watch())) };
+  }
+
+  /** Ends a run that has been drained: sends the canary, and reads everything for the last time. */
+  async finish(): Promise<void> {
+    const { journal, scheduler, rows, subject, plan } = this.context;
+    const { backlog } = this;
+    if (!backlog) return;
+    const halted = subject.config.promises.poison === "halts" && journal.history.events.some(({ poison }) => poison);
+    const alive = backlog.outcome === "settled" && !halted && !plan.timing.trial;
+    // The plan is over, and with it the need for an order that can be repeated.
+    const last = alive ? await scheduler.during(this.canary(), () => true) : {};
     await this.read();
-    await this.faults.inspectSilenced();
-    recorder.history.effects = await effectsOf(this.setting);
-    recorder.history.drain = { began, ended: recorder.now(), ...outcome };
+    await this.parts.stager.writer.review(true);
+    this.parts.injector.finish();
+    journal.ending({
+      drain: { ...backlog, ...last, ended: journal.now() },
+      effects: await effectsOf(this.context),
+      changesUnread: rows.failure === undefined ? undefined : messageOf(rows.failure),
+    });
+  }
+
+  private async canary(): Promise<Partial<Drain>> {
+    const { journal, traffic, clock } = this.context;
+    const { stager, waits } = this.parts;
+    const [at, first] = [journal.now(), journal.history.events.length];
+    const end = clock() + waits.allowanceMs(0);
+    for (const aggregate of [stager.workload.freshAggregate, ...this.usedAggregate()]) {
+      while ((await this.stageOne(aggregate)) === undefined && stager.idle && clock() < end)
+        await traffic.until(() => false, RETRY_CANARY_MS);
+    }
+    const canary = { at, events: [...journal.history.events.keys()].slice(first) };
+    if (!stager.owed.some((event) => event >= first)) {
+      const why = journal.history.transactions.at(-1)?.error ?? "its request never ended";
+      journal.doubt({
+        kind: "unfinished",
+        text: `after the faults, the application could stage no further event: ${why}`,
+      });
+    }
+    const outcome = await this.ending(false)().canary();
+    if (outcome.outcome === "settled") await this.awaitConsumers();
+    const { late = outcome.late, deadlineMs = outcome.deadlineMs } = this.backlog?.late ? this.backlog : {};
+    return { ...outcome, canary, late, deadlineMs };
+  }
+
+  /** The aggregate that a fault is likeliest to have left blocked. None may have a write whose end is unknown. */
+  private usedAggregate(): number[] {
+    const { journal, rows } = this.context;
+    const { events, transactions } = journal.history;
+    const unsettled = events.filter(
+      ({ transaction, poison }) => poison || transactions[transaction]?.outcome === "open",
+    );
+    const taken = new Set(unsettled.map(({ aggregate }) => aggregate));
+    const free = this.parts.stager.owed.filter((event) => !taken.has(events[event]?.aggregate ?? 0));
+    const unmarked = rows.states.delivered && free.find((event) => !rows.looksDelivered(event));
+    // A scenario's `stage` may be able to write an aggregate only once.
+    if (!free.some((event) => (events[event]?.version ?? 0) > 1)) return [];
+    const chosen = events[unmarked ?? free.at(-1) ?? -1];
+    return chosen ? [chosen.aggregate] : [];
+  }
+
+  /** Gives the event if it was committed. */
+  private async stageOne(aggregate: number): Promise<EventRef | undefined> {
+    const { stager } = this.parts;
+    const event = this.context.journal.history.events.length;
+    if (!stager.idle) return undefined;
+    stager.stage({ do: "stage", events: [aggregate] });
+    await stager.untilIdle(() => {});
+    await this.read();
+    return stager.owed.includes(event) ? event : undefined;
+  }
+
+  /** Gives a function that makes the `Ending` once the faults have been healed. */
+  private ending(afterFaults: boolean): () => Ending {
+    const { plan, journal, clock, traffic, sinks, rows, subject } = this.context;
+    const { actors, stager, injector, waits, marks, ageing } = this.parts;
+    const { activity } = traffic;
+    const { history } = journal;
+    const allAcked = stager.allOwed((event) => activity.isAcked(event));
+    const watched: Watched = {
+      clock,
+      look: async (over) => {
+        const news = (): boolean =>
+          allAcked() &&
+          (activity.publishes !== this.seen.publishes ||
+            (activity.commits !== this.seen.commits && marks.state() === "pending"));
+        const arriving = allAcked() && this.seen.missing.length > 0;
+        await traffic.until(() => news() || over(), arriving ? READ_MS / 10 : READ_MS);
+        await this.read();
+      },
+      missing: () => this.seen.missing,
+      arrivals: () => sinks.arrivals,
+      lastPublishMs: () => activity.lastPublishMs,
+      mostPublishes: () => activity.mostPublishes,
+      readyClock: () => actors.readyClock(),
+      isQuiet: (since, windows) => waits.isQuiet(since, windows),
+      anySilenced: () => injector.anySilenced,
+      looksDelivered: (event) => rows.looksDelivered(event),
+      marks: () => marks.state(),
+      hopeless: hopelessness(this.context),
+      ageIfStalled: (since) => ageing.ageIfStalled(Math.max(since, actors.upSince)),
+      ageOverdue: (events) => ageing.ageOverdue(events),
+      stageNudge: () => this.stageOne(stager.workload.freshAggregate),
+    };
+    return () => {
+      const lengths = history.faults.map(({ at, ended = at, service }) => (service ? (ended - at) / 1000 : 0));
+      const longestMs = Math.max(0, ...lengths);
+      const backsOff = afterFaults && longestMs >= LONG_FAULT_MS && subject.config.promises.recoveryMs === undefined;
+      return new Ending(watched, {
+        ...plan.timing,
+        free: plan.mode === "free" || !afterFaults,
+        spareRounds: (1 + history.faults.length) * history.sinks.length,
+        backOffMs: backsOff ? Math.round(longestMs) : 0,
+      });
+    };
   }
 
   /** Restarting a live relay hides every hang, so this is done only where the config says that it is the way to recover. */
   private async restartRelays(): Promise<void> {
-    const { faults, incidents } = this.setting.recorder.history;
+    const { faults, incidents } = this.context.journal.history;
     const lastFault = Math.max(0, ...faults.map(({ at, ended = at }) => ended));
-    for (const { name } of this.cast.relays) {
+    for (const { name } of this.parts.actors.relays) {
       const started = incidents.findLast(({ actor, what }) => actor === name && what === "started")?.at ?? 0;
-      if (started < lastFault) await this.faults.land({ do: "kill", actor: name });
+      if (started < lastFault) await this.parts.injector.land({ do: "kill", actor: name });
     }
   }
 
-  private async watch(hopeless: () => boolean): Promise<Omit<Drain, "began" | "ended">> {
-    const { traffic, sinks, recorder, plan } = this.setting;
-    const { stager, waits } = this;
-    await this.cast.untilUp();
-    await stager.untilIdle(() => {});
-    await stager.writer.review();
-    await this.read();
-    const missing = (): EventRef[] => stager.owed.filter((event) => !sinks.hasArrived(event));
-    const complete = stager.allOwed((event) => sinks.hasArrived(event));
-    const delivered = (): boolean => complete() || (!stager.idle && missing().length === 0);
-    // The usual deadline starts once a silenced connection has been given up at both ends, or has had its own.
-    const began = performance.now();
-    await this.readUntil(() => delivered() || !this.faults.anySilenced, plan.timing.silenceMs);
-    const backlog = missing().length;
-    const allowedMs = waits.allowanceMs(backlog, false);
-    // A long backlog has more time only while the relays are at it.
-    const pauseMs = waits.allowanceMs(Math.min(backlog, FIRST_EVENTS), false);
-    await this.readUntil(() => delivered() || hopeless(), allowedMs, pauseMs);
-    const deadlineMs = delivered() ? allowedMs : Math.floor((performance.now() - began) / 100) * 100;
-    if (delivered()) {
-      if (plan.timing.trial) await traffic.until(waits.allMarked(), TRIAL_MARK_MS);
-      const outcome = await this.awaitQuiet();
-      if (outcome === "settled") await awaitConsumers(this.setting, stager.owed, waits.allowanceMs(stager.owed.length));
-      return { deadlineMs, outcome };
-    }
-    if (plan.timing.trial && sinks.arrivals === 0) return { deadlineMs, outcome: "expired" };
-    const nudge = { event: recorder.history.events.length, missing: missing() };
-    stager.stage({ do: "stage", events: [stager.ledger.freshAggregate] });
-    await traffic.until(() => stager.idle, stager.startMs);
-    const nudged = performance.now();
-    const crawling = await this.readUntil(
-      () => sinks.hasArrived(nudge.event) && waits.isQuiet(nudged, 3),
-      plan.timing.recoveryMs,
-    );
-    const staged = stager.owed.includes(nudge.event);
-    // The nudge may pass a backlog that is still on its way, which shows no loss.
-    return { deadlineMs, outcome: "expired", nudge: staged && !crawling ? nudge : undefined };
-  }
-
-  /**
-   * Reads the sinks until `done`, or until the relays have had `allowedMs` since their last first send or `pauseMs` since
-   * their last publish. Says whether it gave up on relays that were still delivering.
-   */
-  private async readUntil(
-    done: () => boolean,
-    allowedMs: number,
-    pauseMs = Number.POSITIVE_INFINITY,
-  ): Promise<boolean> {
-    const { traffic, recorder, sinks } = this.setting;
-    const { activity, history } = recorder;
-    const allAcked = this.stager.allOwed((event) => activity.isAcked(event));
-    const began = performance.now();
-    let [since, lastRead, arrived] = [began, activity.publishes, sinks.arrivals];
-    // A relay may exit over a fault only now, and its new start is no part of its time.
-    const readySince = this.cast.readyClock();
-    const elapsed = (from: number): number => performance.now() - Math.max(from, readySince());
-    while (!done()) {
-      const idle = elapsed(since) >= allowedMs || elapsed(activity.lastPublishMs) >= pauseMs;
-      // In lock-step the harness sets the pace, so only the time between two first sends is the relay's.
-      const late = idle || (history.mode === "free" && elapsed(began) >= STRETCH * allowedMs);
-      const news = (): boolean => allAcked() && activity.publishes !== lastRead;
-      if (!late) await traffic.until(() => news() || done(), allAcked() ? READ_MS / 10 : READ_MS);
-      lastRead = activity.publishes;
-      await this.read();
-      await this.faults.inspectSilenced();
-      if (late) return !idle;
-      await this.waits.ageIfStalled(since);
-      if (sinks.arrivals > arrived) [since, arrived] = [performance.now(), sinks.arrivals];
-    }
-    return false;
-  }
-
-  private async awaitQuiet(): Promise<"settled" | "restless"> {
-    const { traffic, recorder, plan } = this.setting;
-    const { activity, history } = recorder;
-    const endless = activity.mostPublishes + RESTLESS_ROUNDS * (1 + history.faults.length) * history.sinks.length;
-    const quiet = (): boolean => this.waits.isQuiet(0);
-    const allowedMs = 2 * this.waits.allowanceMs(history.events.length) + 3 * plan.timing.quietMs;
-    await traffic.until(() => quiet() || activity.mostPublishes > endless, allowedMs);
-    const publishing = performance.now() - activity.lastPublishMs < plan.timing.recoveryMs;
-    return !quiet() && publishing ? "restless" : "settled";
+  private awaitConsumers(): Promise<void> {
+    const { stager, waits } = this.parts;
+    return awaitConsumers(this.context, stager.owed, waits.allowanceMs(stager.owed.length));
   }
 
   private async read(): Promise<void> {
-    await Promise.all([...this.setting.brokers.values()].map((broker) => broker.read()));
+    const { brokers, rows, sinks, traffic } = this.context;
+    const { stager, injector } = this.parts;
+    const { publishes, commits } = traffic.activity;
+    await Promise.all([
+      ...[...brokers.values()].map((broker) => broker.read()),
+      rows.read(),
+      injector.inspectSilenced(),
+    ]);
+    await stager.writer.review(false);
+    this.seen = { publishes, commits, missing: stager.owed.filter((event) => !sinks.hasArrived(event)) };
   }
 }

@@ -5,34 +5,40 @@ import type { BrokerRun } from "../adapters/broker.js";
 import { type Broker, brokerOf, type Subject } from "../model/config.js";
 import { messageOf, ServiceError, SubjectError, UsageError } from "../model/errors.js";
 import type { Guarantee } from "../model/guarantees.js";
-import { emptyHistory, type History } from "../model/history.js";
+import { emptyHistory, type History, type Learned } from "../model/history.js";
 import { crashedBrokers, type Plan, type Schedule } from "../model/plan.js";
-import { redactHistory, redactor, secretsOf } from "../model/secrets.js";
+import { type Redact, redactHistory, redactor, secretsOf } from "../model/secrets.js";
+import { systemClock } from "./clock.js";
+import type { Needs } from "./context.js";
 import { build, setUp } from "./database-setup.js";
-import { Director } from "./director.js";
 import { Follower, scheduleOf } from "./follower.js";
+import { PlanInterpreter } from "./interpreter.js";
+import { Journal } from "./journal.js";
 import { LockStep } from "./lock-step.js";
-import { Recorder } from "./recorder.js";
+import { RowWatch } from "./row-watch.js";
 import { Scheduler } from "./scheduler.js";
-import type { Setting } from "./setting.js";
 import { Sinks } from "./sinks.js";
-import type { Lease, Stack } from "./stack.js";
-import { Stager } from "./stager.js";
+import type { Stack } from "./stack.js";
 import { Traffic } from "./traffic.js";
 
-export interface Job {
+/** Everything that decides one run. */
+export interface RunSpec {
   subject: Subject;
   plan: Plan;
   /** A replay follows the schedule of the run that it repeats. */
   schedule?: Schedule | undefined;
   /** What the run that it repeats violated. */
   sought?: Guarantee[] | undefined;
+  /** The routes that the baseline showed. They hold parts of the config, so no replay file has them. */
+  routes?: Learned["routes"];
   /** Brokers that no other run may use meanwhile. */
   alone?: Broker[] | undefined;
 }
 
 export interface Execution {
   history: History;
+  /** For a scenario's own code, which may compare what was observed with the config's literals. Never to be shown. */
+  unredacted: { history: History; redact: Redact };
   schedule: Schedule;
   /** When each of the plan's actions began. */
   moments: number[];
@@ -49,34 +55,28 @@ const FULL_DISK_BYTES = 32 * 2 ** 20;
 const NOTICE_DEATH_MS = 500;
 
 /** Carries out a plan on the real services. It judges nothing. If `signal` ends it, the error's cause is its reason. */
-export async function execute(stack: Stack, given: Job, signal?: AbortSignal): Promise<Execution> {
+export async function execute(stack: Stack, given: RunSpec, signal?: AbortSignal): Promise<Execution> {
   const { subject, plan } = given;
   await build(stack, subject);
-  const job =
-    plan.consumers === false
-      ? { ...given, subject: { ...subject, config: { ...subject.config, consumers: [] } } }
-      : given;
-  return stack.lease(job.subject.config, [...crashedBrokers(plan.actions), ...(job.alone ?? [])], (lease) =>
-    stack.withLane(job.plan.seed, async (lane) => {
-      const secrets = [...lease.brokers.values()].flatMap(({ host }) => host.secrets);
-      const redact = redactor([
-        lease.database.server.credentials.password,
-        ...secrets,
-        ...secretsOf(job.subject.config),
-      ]);
+  const config = plan.consumers === false ? { ...subject.config, consumers: [] } : subject.config;
+  const spec = { ...given, subject: { ...subject, config } };
+  return stack.lease(config, [...crashedBrokers(plan.actions), ...(spec.alone ?? [])], (lease) =>
+    stack.withIdSpace(plan.seed, async (idSpace) => {
+      const hosts = [lease.database, ...[...lease.brokers.values()].map(({ host }) => host)];
+      const redact = redactor([...hosts.flatMap(({ secrets }) => secrets), ...secretsOf(subject.config, plan)]);
       const cleanups: (() => unknown)[] = [];
       const stop = signal ? AbortSignal.any([stack.signal, signal]) : stack.signal;
       const [outcome] = await Promise.allSettled([
-        perform(stack, lease, lane, job, stop, (work) => cleanups.push(work)),
+        perform({ stack, lease, defer: (work) => cleanups.push(work) }, spec, { idSpace, redact, signal: stop }),
       ]);
       const failures = outcome.status === "rejected" ? [outcome.reason] : [];
       for (const cleanup of cleanups.reverse())
         await Promise.resolve()
           .then(cleanup)
           .catch((error) => failures.push(error));
-      await blameServices(stack, failures);
-      if (outcome.status === "rejected" || failures.length > 0) throw redacted(failures[0], redact);
-      redactHistory(outcome.value.history, redact);
+      await blameServices(stack, failures, signal);
+      if (outcome.status === "rejected" || failures.length > 0)
+        throw redacted(failures[0], (text) => redact(text, subject.file));
       return outcome.value;
     }),
   );
@@ -88,87 +88,72 @@ function redacted(error: unknown, redact: (text: string) => string): Error {
 }
 
 /** Whatever a run showed while a service was dead or the disk was full says nothing about the relay. */
-async function blameServices(stack: Stack, failures: unknown[]): Promise<void> {
+async function blameServices(stack: Stack, failures: unknown[], own: AbortSignal | undefined): Promise<void> {
   const { bavail, bsize } = await statfs(tmpdir());
   if (bavail * bsize < FULL_DISK_BYTES) stack.abort(new ServiceError(`the disk that holds ${tmpdir()} is full`));
-  if (!stack.signal.aborted && failures.some((error) => !(error instanceof UsageError))) {
+  if (!stack.signal.aborted && !own?.aborted && failures.some((error) => !(error instanceof UsageError))) {
     await once(stack.signal, "abort", { signal: AbortSignal.timeout(NOTICE_DEATH_MS) }).catch(() => {});
   }
   stack.signal.throwIfAborted();
 }
 
 async function perform(
-  stack: Stack,
-  lease: Lease,
-  lane: number,
-  job: Job,
-  signal: AbortSignal,
-  defer: Setting["defer"],
+  given: Needs<"stack" | "lease" | "defer">,
+  { subject, plan, schedule, routes }: RunSpec,
+  { idSpace, redact, signal }: { idSpace: number; redact: Redact; signal: AbortSignal },
 ): Promise<Execution> {
-  const { subject, plan } = job;
+  const { lease, defer } = given;
   const { config } = subject;
   signal.throwIfAborted();
-  const began = performance.now();
-  const history = emptyHistory(plan.mode, plan.order ?? config.promises.order);
-  const sinks = new Sinks(config.sinks, history);
+  const clock = systemClock;
+  const learned = plan.delivered || routes ? { delivered: plan.delivered, routes } : undefined;
+  const history = { ...emptyHistory(plan.mode, plan.order ?? config.promises.order), learned };
+  const began = clock();
+  const journal = new Journal(history, clock);
+  const sinks = new Sinks(config.sinks, journal);
   const brokers = new Map<Broker, BrokerRun>();
   const direct = {};
   for (const [name, { host, alone }] of lease.brokers) {
     const own = config.sinks.filter((sink) => brokerOf(sink) === name);
-    const broker = await host.open({
-      config,
-      sinks: own,
-      worker: lease.worker,
-      alone,
-      recogniser: sinks,
-      onMessage: sinks.found.bind(sinks),
-    });
+    const onMessage = sinks.found.bind(sinks);
+    const broker = await host.open({ config, sinks: own, worker: lease.worker, alone, recogniser: sinks, onMessage });
     defer(() => broker.close());
     brokers.set(name, broker);
     Object.assign(direct, broker.values(host.server.address));
   }
-  const database = await lease.database.create(JSON.stringify([subject.folder, config.setup]), (made) =>
+  const store = await lease.database.create(JSON.stringify([subject.folder, config.setup]), (made) =>
     setUp(subject, made, direct),
   );
-  defer(() => lease.database.drop(database));
+  defer(() => lease.database.drop(store));
+  await store.givePast(plan.world ?? {});
+  const rows = new RowWatch(await store.watch(sinks, clock), journal, plan.delivered, redact);
 
-  const recorder = new Recorder(history);
-  const traffic = new Traffic(recorder, signal);
-  const follower = job.schedule && new Follower(job.schedule, traffic, history, plan.timing.quietMs);
-  const lockStep = plan.mode === "lock-step" ? new LockStep(traffic, plan, lease.database, follower) : undefined;
-  const scheduler = new Scheduler(traffic, recorder, lockStep);
-  const setting: Setting = {
-    subject,
-    plan,
-    stack,
-    lease,
-    database,
-    brokers,
-    sinks,
-    recorder,
-    traffic,
-    scheduler,
-    defer,
-  };
-  let director: Director | undefined;
+  const traffic = new Traffic(journal, clock, signal);
+  const follower = schedule && new Follower(schedule, traffic, history, clock, plan.timing.quietMs);
+  const lockStep = plan.mode === "lock-step" ? new LockStep(traffic, plan, clock, store.sessions, follower) : undefined;
+  const scheduler = new Scheduler(traffic, history, clock, lockStep);
+  const context = { ...given, subject, plan, clock, store, brokers, sinks, rows, journal, traffic, scheduler };
+  let interpreter: PlanInterpreter | undefined;
   try {
-    director = new Director(setting, await Stager.create(setting, lane), lockStep, follower);
-    await director.direct();
+    interpreter = new PlanInterpreter(context, idSpace, lockStep, follower);
+    await interpreter.run();
   } catch (error) {
     if (!(error instanceof SubjectError)) throw error;
-    history.spoiled = error.message;
+    journal.doubt({ kind: "unjudged", text: error.message });
   } finally {
     traffic.end();
   }
-  recorder.finish();
-  const { moments = [], missed = [] } = director ?? {};
-  const durationMs = Math.round(performance.now() - began);
+  journal.close(traffic.log.steps);
+  const { moments = [], missed = [] } = interpreter ?? {};
+  const shown = { ...history };
+  redactHistory(shown, redact);
   return {
-    history,
-    schedule: scheduleOf(history, moments),
+    history: shown,
+    unredacted: { history, redact },
+    schedule: scheduleOf(shown, moments),
     moments,
     missed,
     departure: follower?.departure,
-    durationMs,
+    durationMs: Math.round(clock() - began),
   };
 }

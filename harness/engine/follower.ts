@@ -1,8 +1,9 @@
 import type { Passage } from "../gate/link.js";
 import type { History, Moment, Step } from "../model/history.js";
 import type { Schedule } from "../model/plan.js";
-import { idleSteps } from "../model/reading.js";
+import { beforeCanary, idleSteps } from "../model/reading.js";
 import { describeStep } from "../model/wording.js";
+import type { Clock } from "./clock.js";
 import type { Traffic } from "./traffic.js";
 
 /** How long a saved step is waited for while the relay offers another publish, and while it offers nothing. */
@@ -15,12 +16,14 @@ function signature(history: History, step: Step): string {
 }
 
 /** The relays' working steps, in the order in which they were sent on. `actions` has the moment when each began. */
-export function scheduleOf(history: History, actions: Moment[]): Schedule {
-  if (history.mode === "free") return [];
+export function scheduleOf(whole: History, actions: Moment[]): Schedule {
+  if (whole.mode === "free") return [];
+  const history = beforeCanary(whole);
   const idle = idleSteps(history);
+  const end = whole.drain?.canary?.at ?? Number.POSITIVE_INFINITY;
   const relays = history.actors.filter(({ role }) => role === "relay").map(({ name }) => name);
   return history.steps
-    .filter((step, index) => !idle[index] && step.sent !== undefined && relays.includes(step.actor))
+    .filter((step, index) => !idle[index] && (step.sent ?? end) < end && relays.includes(step.actor))
     .sort((a, b) => (a.sent ?? 0) - (b.sent ?? 0))
     .slice(0, LONGEST_SCHEDULE)
     .flatMap((step): Schedule => {
@@ -41,6 +44,7 @@ export class Follower {
     private readonly schedule: Schedule,
     private readonly traffic: Traffic,
     private readonly history: History,
+    private readonly clock: Clock,
     private readonly pollMs: number,
   ) {}
 
@@ -55,7 +59,7 @@ export class Follower {
 
   beginAction(index: number): void {
     this.expected = this.schedule.filter(([action]) => action === index);
-    this.since = performance.now();
+    this.since = this.clock();
   }
 
   /** The next step to release: the saved one, or a reply or query that its relay must get past first. */
@@ -64,8 +68,8 @@ export class Follower {
     const relay = this.traffic.actors.get(name);
     for (; !until(); await this.traffic.change()) {
       // A start is waited for, but a relay whose publish is held cannot go on to become ready.
-      if (relay?.running && !relay.ready && relay.offers().length === 0) this.since = performance.now();
-      const waited = performance.now() - this.since;
+      if (relay?.running && !relay.ready && relay.offers().length === 0) this.since = this.clock();
+      const waited = this.clock() - this.since;
       if (!relay || waited > PATIENCE_MS + this.pollMs) break;
       const everyones = [...this.traffic.actors.values()].flatMap((actor) =>
         actor.role === "relay" ? actor.offers() : [],
@@ -94,10 +98,10 @@ export class Follower {
     const index = this.expected.findIndex(([, actor, step]) => actor === passage.link.actor && step === taken);
     if (index < 0) this.expected = [];
     else this.expected.splice(index, 1);
-    this.since = performance.now();
+    this.since = this.clock();
   }
 
   private signatureOf(passage: Passage): string {
-    return signature(this.history, this.traffic.stepOf(passage));
+    return signature(this.history, this.traffic.log.stepOf(passage));
   }
 }

@@ -1,11 +1,16 @@
-import type { Setting } from "./setting.js";
+import type { Needs } from "./context.js";
 
 /** A relay may publish elsewhere first, and gets this long to come to a sink. */
 const ASTRAY_US = 2_000_000;
 
 /** Makes a test of whether a config's first run has shown that it does not work, so that no deadline need be waited out. */
-export function hopelessness({ plan, sinks, recorder, traffic }: Setting): () => boolean {
-  const { activity, history } = recorder;
+export function hopelessness({
+  plan,
+  sinks,
+  journal,
+  traffic,
+}: Needs<"plan" | "sinks" | "journal" | "traffic">): () => boolean {
+  const [{ activity }, { history }] = [traffic, journal];
   // A relay may meet errors as it starts, such as when it looks for a table that it has yet to create.
   const errorsBefore = activity.errors;
   const anonymous = (): boolean =>
@@ -14,11 +19,11 @@ export function hopelessness({ plan, sinks, recorder, traffic }: Setting): () =>
     activity.errors - errorsBefore >= 3 * history.events.length ||
     [...traffic.actors.values()].some(({ exits }) => exits >= 3);
   const astray = (): boolean => {
-    const publishes = [...recorder.steps].filter(
+    const publishes = [...traffic.log.steps].filter(
       ({ operation, events }) => operation === "publish" && events.length > 0,
     );
     const since = publishes[0]?.sent ?? Number.POSITIVE_INFINITY;
-    return publishes.every((step) => !step.sinks?.length) && recorder.now() - since > ASTRAY_US;
+    return publishes.every((step) => !step.sinks?.length) && journal.now() - since > ASTRAY_US;
   };
   return () => plan.timing.trial === true && sinks.arrivals === 0 && (anonymous() || failing() || astray());
 }

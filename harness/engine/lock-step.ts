@@ -1,14 +1,14 @@
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
-import type { PostgresHost } from "../adapters/postgres/host.js";
+import type { Sessions } from "../adapters/store.js";
 import type { Passage } from "../gate/link.js";
 import { numberFrom } from "../model/event-ids.js";
 import type { Plan } from "../model/plan.js";
-import type { Actor } from "./actor.js";
+import type { Clock } from "./clock.js";
 import type { Follower } from "./follower.js";
-import type { Traffic } from "./traffic.js";
+import type { GateOwner, Traffic } from "./traffic.js";
 
-const ASK_POSTGRES_MS = 15;
+const ASK_DATABASE_MS = 15;
 /** How long a relay's later steps wait behind one that has no reply yet. */
 const OVERLAP_MS = 200;
 
@@ -17,12 +17,13 @@ export class LockStep {
   private random = xoroshiro128plus(0);
   private granted: Passage | undefined;
   /** Relays that offered no step when it was their turn. They get another once they do. */
-  private readonly idle = new Set<Actor>();
+  private readonly idle = new Set<GateOwner>();
 
   constructor(
     private readonly traffic: Traffic,
     private readonly plan: Plan,
-    private readonly postgres: PostgresHost,
+    private readonly clock: Clock,
+    private readonly sessions: Sessions,
     private readonly follower: Follower | undefined,
   ) {}
 
@@ -47,7 +48,7 @@ export class LockStep {
   private async pick(until: () => boolean): Promise<Passage | undefined> {
     const { traffic } = this;
     const relays = [...traffic.actors.values()].filter(({ role, frozen }) => role === "relay" && !frozen);
-    const expected = (relay: Actor): boolean => relay.running && relay.disturbances === 0 && !this.idle.has(relay);
+    const expected = (relay: GateOwner): boolean => relay.running && relay.disturbances === 0 && !this.idle.has(relay);
     const candidates = relays.filter((relay) => expected(relay) || relay.offers().length > 0);
     const relay = candidates[candidates.length > 1 ? uniformInt(this.random, 0, candidates.length - 1) : 0];
     if (!relay) {
@@ -64,25 +65,23 @@ export class LockStep {
 
   private async release(passage: Passage, until: () => boolean): Promise<void> {
     const relay = this.traffic.actors.get(passage.link.actor);
-    const began = performance.now();
+    const began = this.clock();
     this.granted = passage;
     passage.link.pump();
     const overlaps = (): boolean =>
-      performance.now() - began > OVERLAP_MS &&
-      relay !== undefined &&
-      (relay.disturbances > 0 || relay.offers().length > 0);
+      this.clock() - began > OVERLAP_MS && relay !== undefined && (relay.disturbances > 0 || relay.offers().length > 0);
     if (relay) await this.await(relay, () => passage.state !== "sent" || until() || overlaps());
     this.granted = undefined;
   }
 
   /** Waits for `over`, unless the relay turns out to be waiting for another's lock. */
-  private async await(relay: Actor, over: () => boolean): Promise<"over" | "blocked" | "late"> {
-    const end = performance.now() + this.plan.timing.idleMs;
-    while (!(await this.traffic.until(over, ASK_POSTGRES_MS))) {
-      if (performance.now() > end) return "late";
-      for (const { passages, wire } of relay.gate.links("postgres")) {
+  private async await(relay: GateOwner, over: () => boolean): Promise<"over" | "blocked" | "late"> {
+    const end = this.clock() + this.plan.timing.idleMs;
+    while (!(await this.traffic.until(over, ASK_DATABASE_MS))) {
+      if (this.clock() > end) return "late";
+      for (const { passages, wire } of relay.gate.links()) {
         const sent = [...passages.values()].some(({ state }) => state === "sent");
-        if (sent && wire.backend !== undefined && (await this.postgres.isBlocked(wire.backend))) return "blocked";
+        if (sent && wire.backend !== undefined && (await this.sessions.isBlocked(wire.backend))) return "blocked";
       }
     }
     return "over";

@@ -1,11 +1,10 @@
-import type { EventRef, Moment } from "../model/history.js";
-import type { Recorder } from "./recorder.js";
+import type { EventRef, History, Moment, Step } from "../model/history.js";
 
 /**
  * Whether a consumer has been handed an event again and has yet to acknowledge it. It may still apply that event a
  * second time, however quiet it has been. One that never acknowledges gives no such sign.
  */
-export function holdsRedelivery({ history, steps }: Recorder, consumer: string): boolean {
+export function holdsRedelivery(history: History, steps: Iterable<Step>, consumer: string): boolean {
   const acks = [...steps].filter(({ actor, operation }) => actor === consumer && operation === "acknowledge");
   if (acks.length === 0) return false;
   const acknowledged = new Map<EventRef, Moment>();

@@ -1,7 +1,8 @@
 import type { Passage } from "../gate/link.js";
+import type { History } from "../model/history.js";
 import type { Point } from "../model/plan.js";
+import type { Clock } from "./clock.js";
 import type { LockStep } from "./lock-step.js";
-import type { Recorder } from "./recorder.js";
 import type { Rule, Traffic } from "./traffic.js";
 import { Watch } from "./watch.js";
 
@@ -15,7 +16,8 @@ export class Scheduler {
 
   constructor(
     private readonly traffic: Traffic,
-    private readonly recorder: Recorder,
+    private readonly history: History,
+    private readonly clock: Clock,
     private readonly lockStep: LockStep | undefined,
   ) {}
 
@@ -54,7 +56,7 @@ export class Scheduler {
 
   /** Runs until `actor` is at `point`, and stops everything there. Says whether that came before `giveUp`. */
   async reach(actor: string, point: Point, giveUp: () => boolean): Promise<boolean> {
-    const watch = new Watch(actor, point, this.recorder.history);
+    const watch = new Watch(actor, point, this.history);
     this.traffic.watch = watch;
     try {
       await this.run(() => watch.reached !== undefined || giveUp());
@@ -67,15 +69,15 @@ export class Scheduler {
 
   /** Lets these actors finish the transactions that they are in, so that what follows always starts between two. */
   async park(actors: string[]): Promise<void> {
-    const { open } = this.recorder;
+    const { open } = this.traffic.log;
     const links = actors.flatMap((name) => {
       const actor = this.traffic.actors.get(name);
       return actor && !actor.frozen && actor.disturbances === 0 ? actor.gate.links() : [];
     });
     const underWay: Rule = ({ link, state }) => links.includes(link) && (state !== "offered" || open.has(link));
-    const end = performance.now() + PARK_MS;
+    const end = this.clock() + PARK_MS;
     const parked = (): boolean =>
       links.every((link) => link.silenced || !(open.has(link) || [...link.passages.values()].some(underWay)));
-    await this.flow(underWay, () => parked() || performance.now() > end);
+    await this.flow(underWay, () => parked() || this.clock() > end);
   }
 }

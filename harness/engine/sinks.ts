@@ -3,9 +3,10 @@ import type { Recogniser } from "../gate/wire.js";
 import { brokerOf, type RawMessage, type SinkConfig, sinkName } from "../model/config.js";
 import { messageOf } from "../model/errors.js";
 import { EventFinder, holdsAnyEvent } from "../model/event-ids.js";
-import type { EventRef, History, Sink } from "../model/history.js";
+import type { EventRef, Sink } from "../model/history.js";
 import { outlineOf } from "../model/outline.js";
-import { alteration, isObject, parseJson } from "../model/payload.js";
+import { alteration, holdsPayload, isObject, parseJson } from "../model/payload.js";
+import type { Journal } from "./journal.js";
 
 function partsOf({ key, headers, body }: RawMessage, extra = ""): Buffer[] {
   return [body, ...(key ? [key] : []), Buffer.from(`${Object.values(headers).join("\n")}\n${extra}`)];
@@ -29,11 +30,10 @@ export class Sinks implements Recogniser {
 
   constructor(
     configs: SinkConfig[],
-    private readonly history: History,
+    private readonly journal: Journal,
   ) {
     for (const config of configs) {
-      const record: Sink = { name: sinkName(config), broker: brokerOf(config), sends: [] };
-      history.sinks.push(record);
+      const record = journal.sink({ name: sinkName(config), broker: brokerOf(config) });
       this.sinks.set(record.name, { config, record, arrived: new Set() });
     }
   }
@@ -67,22 +67,23 @@ export class Sinks implements Recogniser {
     if (events.length === 0) {
       // A shared topic also holds the events of other runs.
       if (holdsAnyEvent(...parts)) return;
-      record.unrecognised ??= { count: 0, sample: outlineOf(message) };
-      record.unrecognised.count += 1;
+      this.journal.unrecognised(record, () => outlineOf(message));
       return;
     }
     const text = decoded ?? message.body.toString();
     const batched = events.length > 1 || undefined;
     const messageId = batched ? undefined : messageIdOf(config, message, text);
     for (const event of events) {
-      const { payload } = this.history.events[event] ?? {};
+      const { payload } = this.journal.history.events[event] ?? {};
       arrived.add(event);
-      record.sends.push({
+      const altered = payload && alteration(payload, text);
+      this.journal.send(record, {
         event,
         partition: message.partition,
         messageId,
         batched,
-        altered: payload && alteration(payload, text),
+        altered,
+        emptied: (altered !== undefined && !holdsPayload(text)) || undefined,
       });
     }
   }
@@ -94,7 +95,8 @@ export class Sinks implements Recogniser {
       if (typeof text !== "string") throw new Error("it must return a string, and cannot be async");
       return text;
     } catch (error) {
-      this.history.spoiled ??= `the decode hook of ${sinkName(config)} failed: ${messageOf(error)}`;
+      const text = `the decode hook of ${sinkName(config)} failed: ${messageOf(error)}`;
+      this.journal.doubt({ kind: "unjudged", text });
       return undefined;
     }
   }

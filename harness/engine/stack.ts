@@ -3,22 +3,25 @@ import { availableParallelism } from "node:os";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { BrokerHost } from "../adapters/broker.js";
 import { databaseOf } from "../adapters/products.js";
-import { ADAPTERS, type DatabaseHost } from "../adapters/registry.js";
+import { ADAPTERS } from "../adapters/registry.js";
+import type { StoreHost } from "../adapters/store.js";
 import { type PortPool, portPool } from "../adapters/toxiproxy/ports.js";
 import type { ToxiproxyAccess } from "../adapters/toxiproxy/proxy.js";
 import { toxiproxyRecipe } from "../adapters/toxiproxy/recipe.js";
 import type { Broker, Config } from "../model/config.js";
 import { LIMITS } from "../model/limits.js";
 import { brokersOf } from "../model/placeholders.js";
+import { consumerCopies } from "../model/plan.js";
 import { serverOf } from "../providers/cluster.js";
-import type { Address, Provider, Server } from "../providers/provider.js";
+import type { Provider } from "../providers/provider.js";
+import type { Address, Server } from "../providers/server.js";
 import { ReadWriteLock } from "../system/read-write-lock.js";
 import { waitFor } from "../system/wait.js";
 
 /** What one run may use. */
 export interface Lease {
   worker: number;
-  database: DatabaseHost;
+  database: StoreHost;
   toxiproxy: ToxiproxyAccess;
   brokers: Map<Broker, { host: BrokerHost; alone: boolean }>;
 }
@@ -30,7 +33,7 @@ interface SharedProxy {
 
 /** Each process of a run has a proxy to each service. Beside the relays and consumers there may be an application. */
 function mostProxies(config: Config): number {
-  return (LIMITS.instances + config.consumers.length + 1) * (brokersOf(config).length + 1);
+  return (LIMITS.instances + config.consumers.flatMap(consumerCopies).length + 1) * (brokersOf(config).length + 1);
 }
 
 function memoised<T>(map: Map<string, T>, key: unknown, make: () => T): T {
@@ -50,9 +53,9 @@ export class Stack {
   private readonly stopper = new AbortController();
   private readonly slots: LimitFunction;
   private readonly busy = new Set<number>();
-  private readonly databases = new Map<string, Promise<DatabaseHost>>();
+  private readonly databases = new Map<string, Promise<StoreHost>>();
   private readonly brokers = new Map<string, { host: Promise<BrokerHost>; lock: ReadWriteLock }>();
-  private readonly lanes = new Set<string>();
+  private readonly idSpaces = new Set<string>();
   private running = 0;
   private proxy: Promise<SharedProxy> | undefined;
 
@@ -69,6 +72,12 @@ export class Stack {
   async start(configs: Config[]): Promise<void> {
     const brokers = configs.flatMap((config) => brokersOf(config).map((name) => this.broker(name, config).host));
     await Promise.all([this.toxiproxy(), ...brokers, ...configs.map((config) => this.database(0, config))]);
+  }
+
+  /** Whether each run of this config needs a broker to itself. The brokers must have been started. */
+  async takesTurns(config: Config): Promise<boolean> {
+    const hosts = await Promise.all(brokersOf(config).map((name) => this.broker(name, config).host));
+    return hosts.some((host) => host.needsTurn(config));
   }
 
   /** Gives `work` a worker, and a turn to itself on the brokers in `alone` and on any that the config cannot share. */
@@ -104,14 +113,14 @@ export class Stack {
   }
 
   /** Runs with one seed would have the same event ids. Gives `work` the lowest number that none of them is using. */
-  async withLane<T>(seed: number, work: (lane: number) => Promise<T>): Promise<T> {
-    let lane = 0;
-    while (this.lanes.has(`${seed}/${lane}`)) lane++;
-    this.lanes.add(`${seed}/${lane}`);
+  async withIdSpace<T>(seed: number, work: (space: number) => Promise<T>): Promise<T> {
+    let space = 0;
+    while (this.idSpaces.has(`${seed}/${space}`)) space++;
+    this.idSpaces.add(`${seed}/${space}`);
     try {
-      return await work(lane);
+      return await work(space);
     } finally {
-      this.lanes.delete(`${seed}/${lane}`);
+      this.idSpaces.delete(`${seed}/${space}`);
     }
   }
 
@@ -152,7 +161,7 @@ export class Stack {
     return this.proxy;
   }
 
-  private database(worker: number, config: Config): Promise<DatabaseHost> {
+  private database(worker: number, config: Config): Promise<StoreHost> {
     const name = databaseOf(config);
     return memoised(this.databases, [worker, name, config.services[name]], async () => {
       const host = await ADAPTERS[name].start(this.provider, config.services[name], 1);

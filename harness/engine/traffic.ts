@@ -1,24 +1,47 @@
+import { titleOf } from "../adapters/products.js";
+import type { Gate } from "../gate/gate.js";
 import type { Controller, Link, Passage } from "../gate/link.js";
 import type { Piece, Reply, WireError } from "../gate/wire.js";
 import { PublishHold } from "../launch/publish-hold.js";
+import type { Readiness } from "../launch/readiness.js";
 import type { Service } from "../model/config.js";
 import { SubjectError } from "../model/errors.js";
-import type { Step } from "../model/history.js";
+import type { Actor } from "../model/history.js";
 import { LIMITS } from "../model/limits.js";
-import { actorTitle, SERVICE_NAMES } from "../model/wording.js";
-import type { Actor } from "./actor.js";
-import type { Recorder } from "./recorder.js";
+import { actorTitle } from "../model/wording.js";
+import { Activity } from "./activity.js";
+import type { Clock } from "./clock.js";
+import type { Journal } from "./journal.js";
+import { StepLog } from "./step-log.js";
 import type { Watch } from "./watch.js";
 
 export type Rule = (passage: Passage) => boolean;
 
+/** An actor, as those who decide what passes its gate see it. */
+export interface GateOwner extends Readonly<Actor> {
+  readonly gate: Gate;
+  readonly running: boolean;
+  readonly ready: boolean;
+  readonly frozen: boolean;
+  /** Faults in force that can keep it from taking a step. */
+  readonly disturbances: number;
+  readonly exits: number;
+  readonly readiness: Readiness | undefined;
+  /** The steps that wait only for the scheduler, oldest first. */
+  offers(): Passage[];
+}
+
 const NOTHING: Rule = () => false;
 const TICK_MS = 10;
+/** A tick that is later than this was kept waiting, and not just given a coarse timer. */
+const LATE_TICK_MS = 15;
 const STEPS_PER_EVENT = 20;
 
 /** Stands at every gate of a run: holds each step until the scheduler's rule lets it pass, and has it recorded. */
 export class Traffic implements Controller {
-  readonly actors = new Map<string, Actor>();
+  readonly actors = new Map<string, GateOwner>();
+  readonly log: StepLog;
+  readonly activity: Activity;
   /** Steps that stay held whatever the rule. */
   readonly pinned = new Set<Passage>();
   readonly hold = new PublishHold(this.pinned);
@@ -27,16 +50,21 @@ export class Traffic implements Controller {
   readonly refusing = new Set<Service>();
   watch: Watch | undefined;
   private rule: Rule = NOTHING;
-  private readonly steps = new WeakMap<Passage, Step>();
+  private lastTickMs: number;
   private failure: unknown;
   private ended = false;
   private sleepers: (() => void)[] = [];
   private readonly ticker = setInterval(() => this.tick(), TICK_MS);
 
   constructor(
-    private readonly recorder: Recorder,
+    private readonly journal: Journal,
+    private readonly clock: Clock,
     private readonly signal: AbortSignal,
-  ) {}
+  ) {
+    this.log = new StepLog(() => journal.now());
+    this.activity = new Activity(journal.history, clock);
+    this.lastTickMs = clock();
+  }
 
   /** Lets through what `rule` allows, from now on. With no rule, everything is held. */
   allow(rule: Rule = NOTHING): void {
@@ -48,12 +76,6 @@ export class Traffic implements Controller {
     for (const actor of this.actors.values()) for (const link of actor.gate.links()) link.pump();
   }
 
-  stepOf(passage: Passage): Step {
-    const step = this.steps.get(passage);
-    if (!step) throw new Error("a passage has no step");
-    return step;
-  }
-
   /** Resolves after the next event at a gate, or the next tick. Rejects once the run cannot go on. */
   async change(): Promise<void> {
     if (!this.failure) await new Promise<void>((resolve) => this.sleepers.push(resolve));
@@ -63,8 +85,8 @@ export class Traffic implements Controller {
 
   /** Whether `condition` came true within `ms`. */
   async until(condition: () => boolean, ms: number): Promise<boolean> {
-    for (const end = performance.now() + ms; !condition(); await this.change()) {
-      if (performance.now() >= end) return false;
+    for (const end = this.clock() + ms; !condition(); await this.change()) {
+      if (this.clock() >= end) return false;
     }
     return true;
   }
@@ -92,7 +114,7 @@ export class Traffic implements Controller {
     if (watch?.reached || this.pinned.has(passage) || this.actors.get(passage.link.actor)?.frozen) return false;
     if (!this.rule(passage)) return false;
     if (passage.state !== "offered") return true;
-    watch?.consider(passage, this.stepOf(passage));
+    watch?.consider(passage, this.log.stepOf(passage));
     if (watch?.reached || [...this.traps].some((trap) => trap(passage))) {
       this.wake();
       return false;
@@ -103,54 +125,58 @@ export class Traffic implements Controller {
 
   moved(passage: Passage, from: Passage["state"] | undefined, reply?: Reply): void {
     if (this.ended) return;
-    const { recorder } = this;
-    const step = recorder.moved(passage, from, reply);
-    if (from === undefined) this.steps.set(passage, step);
+    const { journal, log } = this;
+    const { step, ended } = log.moved(passage, from, reply);
+    this.activity.moved(step, passage.state, ended);
     if (from === undefined && this.actors.get(step.actor)?.role === "relay") this.hold.offered(passage);
     if (passage.state === "done" && step.operation === "query" && step.outcome === "ok") {
       this.actors.get(step.actor)?.readiness?.note(step.statement);
     }
     this.watch?.moved(passage, from, step);
-    if (recorder.steps.size > LIMITS.spareSteps + STEPS_PER_EVENT * recorder.history.events.length) {
-      this.fail(new SubjectError(`the run was cut off after ${recorder.steps.size} steps`));
+    if (log.steps.size > LIMITS.spareSteps + STEPS_PER_EVENT * journal.history.events.length) {
+      this.fail(new SubjectError(`the run was cut off after ${log.steps.size} steps`));
     }
     this.wake();
   }
 
   observed({ actor, service }: Link, { receipt, notice }: Piece): void {
     if (this.ended) return;
-    const { recorder } = this;
-    if (receipt) recorder.history.receipts.push({ at: recorder.now(), actor, ...receipt });
-    if (recorder.activity.isConsumer(actor)) recorder.activity.lastConsumerMs = performance.now();
-    else if (receipt) recorder.activity.lastWorkMs = performance.now();
+    const { journal } = this;
+    if (receipt) journal.receipt({ actor, ...receipt });
+    if (receipt && this.activity.isConsumer(actor)) this.watch?.delivered(actor, receipt.events);
+    this.activity.received(actor, receipt !== undefined);
     if (!notice) return;
-    recorder.incident({ actor, what: notice, service });
-    recorder.activity.streaming ||= notice === "streaming";
+    journal.incident({ actor, what: notice, service });
+    this.activity.streaming ||= notice === "streaming";
     this.actors.get(actor)?.readiness?.note(notice);
   }
 
   connected(link: Link): void {
     if (this.ended) return;
-    this.recorder.connected(link);
+    this.log.connected(link);
+    this.journal.incident({ actor: link.actor, what: "connected", service: link.service });
     this.actors.get(link.actor)?.readiness?.noteConnection();
     if (this.actors.get(link.actor)?.role === "relay") this.hold.connected(link);
   }
 
   closed(link: Link, side: "client" | "server"): void {
     if (this.ended) return;
-    if (side === "client") this.recorder.incident({ actor: link.actor, what: "disconnected", service: link.service });
+    if (side === "client") this.journal.incident({ actor: link.actor, what: "disconnected", service: link.service });
     // What a client wrote before it closed may yet commit its transaction.
-    else this.recorder.open.delete(link);
+    else this.log.open.delete(link);
     this.wake();
   }
 
   garbled({ actor, service }: Link, error: WireError): void {
-    const who = actorTitle(this.recorder.history, actor);
-    const problem = `the gate could not read ${who}'s connection to ${SERVICE_NAMES[service]}: ${error.message}`;
-    this.fail(new SubjectError(`${problem}. If the client uses TLS, turn that off.`));
+    const who = actorTitle(this.journal.history, actor);
+    const problem = `the gate could not read ${who}'s connection to ${titleOf(service)}: ${error.message}`;
+    this.fail(new SubjectError(problem));
   }
 
   private tick(): void {
+    const lateMs = this.clock() - this.lastTickMs - TICK_MS;
+    if (lateMs > LATE_TICK_MS) this.journal.keptWaiting("harnessMs", lateMs);
+    this.lastTickMs = this.clock();
     const error = this.hold.error();
     if (error && [...this.actors.values()].every(({ ready }) => ready)) this.fail(error);
     this.wake();
@@ -158,7 +184,9 @@ export class Traffic implements Controller {
 
   private refusalOf({ link, request }: Passage): Passage["refuse"] {
     if (this.refusing.has(link.service)) return "all";
-    const poison = request.events.filter((event) => this.recorder.history.events[event]?.poison);
+    const { events } = this.journal.history;
+    // The broker needs no help to refuse one that is too large.
+    const poison = request.events.filter((event) => events[event]?.poison && events[event].style !== "oversized");
     return poison.length > 0 ? poison : undefined;
   }
 }

@@ -1,24 +1,34 @@
-import { messageOf, SubjectError, UsageError } from "../model/errors.js";
+import type { EventRef } from "../model/history.js";
 import type { Point } from "../model/plan.js";
-import type { Actor } from "./actor.js";
-import type { Cast } from "./cast.js";
-import type { Faults } from "./faults.js";
+import type { Actors } from "./actors.js";
+import type { Ageing } from "./ageing.js";
+import type { Needs } from "./context.js";
 import type { Follower } from "./follower.js";
-import type { Setting } from "./setting.js";
+import type { Injector } from "./injector.js";
+import type { Marks } from "./marks.js";
 import type { Stager } from "./stager.js";
 
-const STALLED_MS = 500;
-/** With no fault a pause is more likely a client's first connection, and ageing would have the relay send twice. */
-const STALLED_UNDISTURBED_MS = 3000;
+const LOOK_MS = 250;
+/** How long the first run waits for a relay that marks on a timer, to learn that step. */
+const FIRST_MARKS_MS = 8000;
+/** The same, where the relay had changed each row before it published: that may have been its mark. */
+const AFTER_CLAIM_MS = 1500;
+const CONSUMER_QUIET_MS = 500;
+
+interface Parts {
+  actors: Actors;
+  stager: Stager;
+  injector: Injector;
+  marks: Marks;
+  ageing: Ageing;
+  follower: Follower | undefined;
+}
 
 /** The ways in which a plan lets the actors run. Each wait ends on a condition, or at a deadline. */
 export class Waits {
   constructor(
-    private readonly setting: Setting,
-    private readonly cast: Cast,
-    private readonly stager: Stager,
-    private readonly faults: Faults,
-    private readonly follower: Follower | undefined,
+    private readonly context: Needs<"plan" | "clock" | "journal" | "traffic" | "scheduler" | "rows">,
+    private readonly parts: Parts,
   ) {}
 
   /**
@@ -26,34 +36,38 @@ export class Waits {
    * polls show that a relay had the chance to; without them it may only have been starved, and is given longer.
    */
   isQuiet(since: number, windows = 1): boolean {
-    const { recorder, plan } = this.setting;
-    const { lastPublishMs, idlePolls } = recorder.activity;
-    const quietMs = performance.now() - Math.max(since, lastPublishMs, this.cast.upSince);
-    if (quietMs < plan.timing.quietMs * windows * (idlePolls >= 2 ? 1 : 3)) return false;
-    if (this.follower?.awaitsRepeat) return false;
-    return quietMs > plan.timing.recoveryMs || !this.cast.relays.some((relay) => this.isAtWork(relay));
+    const { traffic, plan } = this.context;
+    const quietMs = this.unpublishedMs(since);
+    if (quietMs < plan.timing.quietMs * windows * (traffic.activity.idlePolls >= 2 ? 1 : 3)) return false;
+    if (this.parts.follower?.awaitsRepeat) return false;
+    return quietMs > plan.timing.recoveryMs || !this.parts.actors.anyAtWork;
   }
 
   /** The time that `events` may take, once everything is up. */
-  allowanceMs(events: number, silenced = this.faults.anySilenced): number {
-    const { recoveryMs, perEventMs, silenceMs } = this.setting.plan.timing;
-    return recoveryMs + perEventMs * events + (silenced ? silenceMs : 0);
+  allowanceMs(events: number): number {
+    const { recoveryMs, perEventMs, silenceMs } = this.context.plan.timing;
+    return recoveryMs + perEventMs * events + (this.parts.injector.anySilenced ? silenceMs : 0);
   }
 
   async reach(actor: string, point: Point, optional: boolean): Promise<boolean> {
-    const { recorder, scheduler, traffic } = this.setting;
-    const [began, overdue] = [performance.now(), this.deadline()];
-    const allAcked = this.stager.allOwed((event) => recorder.activity.isAcked(event));
+    const { scheduler, traffic, clock } = this.context;
+    const { activity } = traffic;
+    const [began, overdue, allAcked] = [clock(), this.deadline(), this.allAcked()];
     const consumersQuiet = (): boolean =>
-      (optional || !recorder.activity.isConsumer(actor)) && performance.now() - recorder.activity.lastConsumerMs > 500;
-    const nothingLeft = (): boolean => allAcked() && this.isQuiet(began, optional ? 1 : 10) && consumersQuiet();
+      (optional || !activity.isConsumer(actor)) && clock() - activity.lastConsumerMs > CONSUMER_QUIET_MS;
+    // A step that comes on a timer, such as a late mark or a heartbeat, is waited for unless the point is optional.
+    const nothingLeft = (): boolean =>
+      allAcked() &&
+      this.isQuiet(began, optional ? 1 : 10) &&
+      consumersQuiet() &&
+      (optional || this.timersRanOut(began));
     let over = false;
     // A point in a recovery may come only once a timer has run out.
-    const ageing = this.ageUntil(() => over || allAcked()).catch((error) => traffic.fail(error));
+    const ageing = this.watchUntil(() => over || allAcked()).catch((error) => traffic.fail(error));
     const reached = await scheduler.reach(
       actor,
       point,
-      () => overdue() || (nothingLeft() && !this.follower?.following),
+      () => overdue() || (nothingLeft() && !this.parts.follower?.following),
     );
     over = true;
     traffic.wake();
@@ -63,107 +77,106 @@ export class Waits {
   }
 
   runFor(ms: number): Promise<void> {
-    const end = performance.now() + ms;
-    return this.setting.scheduler.run(() => performance.now() >= end && !this.follower?.following);
+    const { clock, scheduler } = this.context;
+    const end = clock() + ms;
+    return scheduler.run(() => clock() >= end && !this.parts.follower?.following);
   }
 
   /** A relay with a heartbeat never stops working, so this has an upper bound. */
   coast(quietMs: number): Promise<void> {
-    const { recorder, scheduler, plan } = this.setting;
-    const began = performance.now();
+    const { traffic, scheduler, plan, clock } = this.context;
+    const { actors, follower } = this.parts;
+    const began = clock();
     const quiet = (): boolean =>
-      performance.now() - Math.max(began, recorder.activity.lastWorkMs, this.cast.upSince) >= quietMs &&
-      !this.cast.relays.some((relay) => relay.offers().some(({ request }) => request.operation !== "query"));
+      clock() - Math.max(began, traffic.activity.lastWorkMs, actors.upSince) >= quietMs &&
+      !actors.relays.some((relay) => relay.offers().some(({ request }) => request.operation !== "query"));
     const longestMs = Math.min(10 * quietMs + 500, quietMs + plan.timing.recoveryMs);
-    const readySince = this.cast.readyClock();
-    const over = (): boolean => performance.now() - readySince() > longestMs;
-    return scheduler.run(() => (quiet() || over()) && !this.follower?.following);
+    const readySince = actors.readyClock();
+    const over = (): boolean => clock() - readySince() > longestMs;
+    return scheduler.run(() => (quiet() || over()) && !follower?.following);
   }
 
+  /** Where the rows show no marks, waiting for them takes the whole deadline. */
   async settle(untilMarked: boolean): Promise<void> {
-    const { activity, history } = this.setting.recorder;
-    const began = performance.now();
-    const [allAcked, marked] = [this.stager.allOwed((event) => activity.isAcked(event)), this.allMarked()];
+    const { journal, clock, scheduler } = this.context;
+    const [began, allAcked] = [clock(), this.allAcked()];
     const settled = (): boolean => allAcked() && this.isQuiet(began);
-    const certain = (): boolean => (activity.streaming ? marked() : activity.hasMarkedAll(performance.now()));
-    await this.recover(() => settled() && (certain() || !untilMarked));
-    // A relay that has had all this time and recorded nothing will not: repeating those events is resending the table.
-    const recorded = certain() || (untilMarked && !activity.streaming);
-    // After a fault, an event may be acked and still wait under a lease while the relay marks others.
-    if (settled() && recorded && history.faults.length === 0) history.marked.push(this.setting.recorder.now());
+    const done = (): boolean => settled() && (!untilMarked || this.parts.marks.allSeen());
+    const inTime = await scheduler.during(this.watchUntil(done, this.deadline(), untilMarked));
+    if (settled()) journal.rest(!inTime);
     await this.parkRelays();
   }
 
-  async catchUp(untilMarked: boolean): Promise<void> {
-    const { activity } = this.setting.recorder;
-    const [allAcked, marked] = [this.stager.allOwed((event) => activity.isAcked(event)), this.allMarked()];
-    const free = (): boolean => this.cast.relays.every((relay) => relay.ready && !this.isAtWork(relay));
-    if (!(await this.recover(() => allAcked() && (marked() || !untilMarked) && free()))) {
-      throw new SubjectError("the relay did not catch up in time");
-    }
-    await this.parkRelays();
+  /** Says whether the relays caught up in time. */
+  async catchUp(untilMarked: boolean, withinMs: number | undefined): Promise<boolean> {
+    const { scheduler, plan, rows, clock } = this.context;
+    const { actors, marks } = this.parts;
+    const [began, allAcked, late] = [clock(), this.allAcked(), this.deadline(withinMs)];
+    const marked = (): boolean => !untilMarked || marks.allLikely() || this.timersRanOut(began);
+    const done = (): boolean =>
+      allAcked() && marked() && actors.relays.every(({ ready }) => ready) && !actors.anyAtWork;
+    const givenUp = (): boolean => {
+      const waiting = plan.timing.trustRows ? this.unacked() : [];
+      return waiting.length > 0 && waiting.every((event) => rows.looksDelivered(event)) && this.isQuiet(began);
+    };
+    // Waiting for a mark that comes on a timer is no part of the relay's time to recover.
+    const overdue = (): boolean => givenUp() || (late() && (!allAcked() || marked()));
+    const caughtUp = await scheduler.during(this.watchUntil(done, overdue, untilMarked));
+    if (caughtUp) await this.parkRelays();
+    return caughtUp;
   }
 
-  async age(): Promise<void> {
-    const { ageSql } = this.setting.subject.config.timers;
-    if (ageSql === undefined) return;
-    // A relay that is held at its gate may have rows locked. Those wait for the next time.
-    await this.setting.database.rows(`SET LOCAL lock_timeout = 200; ${ageSql}`).catch((error) => {
-      if (error.code !== "55P03" && error.code !== "40P01") throw new UsageError(`timers.ageSql: ${messageOf(error)}`);
-    });
-    const { recorder } = this.setting;
-    recorder.history.aged ??= [];
-    recorder.history.aged.push(recorder.now());
+  /** In the first run, waits for whatever the relay does once its events have been acked. */
+  async firstMarks(): Promise<void> {
+    const { marks } = this.parts;
+    const overdue = (): boolean => this.unpublishedMs(0) > (marks.allTouched() ? AFTER_CLAIM_MS : FIRST_MARKS_MS);
+    await this.watchUntil(() => marks.allSeen(), overdue, true, false);
   }
 
-  /** Ages the rows once the relays have had nothing to do for a while, in place of waiting for their timers. */
-  async ageIfStalled(since: number): Promise<void> {
-    const { recorder, plan } = this.setting;
-    const idleMs = performance.now() - Math.max(since, recorder.activity.lastPublishMs, this.cast.upSince);
-    const stalledMs = recorder.history.faults.length > 0 ? STALLED_MS : STALLED_UNDISTURBED_MS;
-    if (idleMs > Math.max(plan.timing.quietMs, stalledMs)) await this.age();
+  unacked(): EventRef[] {
+    return this.parts.stager.owed.filter((event) => !this.context.traffic.activity.isAcked(event));
   }
 
-  /** Runs until `done`, and says whether that came within the deadline. */
-  private recover(done: () => boolean): Promise<boolean> {
-    return this.setting.scheduler.during(this.ageUntil(done, this.deadline()));
+  private allAcked(): () => boolean {
+    return this.parts.stager.allOwed((event) => this.context.traffic.activity.isAcked(event));
   }
 
-  /** Ages the rows whenever the relays stall. Says whether `done` came before `overdue`. */
-  private async ageUntil(done: () => boolean, overdue = (): boolean => false): Promise<boolean> {
-    const began = performance.now();
-    while (!(await this.setting.traffic.until(done, STALLED_MS / 2))) {
+  private unpublishedMs(since: number): number {
+    const { clock, traffic } = this.context;
+    return clock() - Math.max(since, traffic.activity.lastPublishMs, this.parts.actors.upSince);
+  }
+
+  private timersRanOut(since: number): boolean {
+    return this.unpublishedMs(since) >= (this.context.plan.timing.timersMs ?? 0);
+  }
+
+  /** Reads the rows now and then, or at each commit if `closely`. Says whether `done` came before `overdue`. */
+  private async watchUntil(
+    done: () => boolean,
+    overdue = (): boolean => false,
+    closely = false,
+    ageing = true,
+  ): Promise<boolean> {
+    const { traffic, rows, clock } = this.context;
+    const [began, allAcked] = [clock(), this.allAcked()];
+    for (let read = -1; ; ) {
+      await traffic.until(() => done() || (closely && allAcked() && traffic.activity.commits !== read), LOOK_MS);
+      if (done()) return true;
+      read = traffic.activity.commits;
+      await rows.read();
+      if (done()) return true;
       if (overdue()) return false;
-      await this.ageIfStalled(began);
+      if (ageing) await this.parts.ageing.ageIfStalled(Math.max(began, this.parts.actors.upSince));
     }
-    return true;
-  }
-
-  /** Makes a test of whether the relays seem to have recorded all that they published. */
-  allMarked(): () => boolean {
-    const { activity } = this.setting.recorder;
-    const allCheckpointed = this.stager.allOwed((event) => activity.checkpointed.has(event));
-    return () => (activity.streaming ? allCheckpointed() : activity.markedSinceAck);
   }
 
   private parkRelays(): Promise<void> {
-    return this.setting.scheduler.park(this.cast.relays.map(({ name }) => name));
+    return this.context.scheduler.park(this.parts.actors.relays.map(({ name }) => name));
   }
 
-  private deadline(): () => boolean {
-    const readySince = this.cast.readyClock();
-    const { history } = this.setting.recorder;
-    return () => performance.now() - readySince() > this.allowanceMs(history.events.length);
-  }
-
-  private isAtWork(relay: Actor): boolean {
-    const { open } = this.setting.recorder;
-    return (
-      !relay.frozen &&
-      relay.gate.links().some((link) => {
-        const publishing = [...link.passages.keys()].some(({ operation }) => operation !== "query");
-        return link.clientOpen && (publishing || open.get(link)?.working);
-      })
-    );
+  private deadline(withinMs?: number): () => boolean {
+    const { clock, journal } = this.context;
+    const readySince = this.parts.actors.readyClock();
+    return () => clock() - readySince() > (withinMs ?? this.allowanceMs(journal.history.events.length));
   }
 }

@@ -1,5 +1,5 @@
 import type { Passage } from "../gate/link.js";
-import type { History, Step } from "../model/history.js";
+import type { EventRef, History, Step } from "../model/history.js";
 import type { Point } from "../model/plan.js";
 import { matches, Progress } from "../model/points.js";
 
@@ -25,6 +25,11 @@ export class Watch {
       return;
     this.target = passage;
     if (this.point.phase === "before") this.reached = passage;
+  }
+
+  /** A consumer has its events in hand once the broker has delivered them. */
+  delivered(actor: string, events: EventRef[]): void {
+    if (actor === this.actor) this.progress.claimed(events);
   }
 
   moved(passage: Passage, from: Passage["state"] | undefined, step: Step): void {

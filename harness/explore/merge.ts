@@ -1,11 +1,17 @@
-import { applyAccepted, type BaselineOptions, readAccepted } from "../campaign/accepted.js";
+import { type BaselineOptions, readAccepted } from "../campaign/accepted.js";
+import { conclude } from "../campaign/conclude.js";
 import { NOT_RUN } from "../campaign/kind-states.js";
-import { findingId } from "../campaign/triage.js";
-import { checkVerdict, NOT_EVERY_PROBE } from "../campaign/verdict.js";
+import { NOT_EVERY_PROBE } from "../campaign/verdict.js";
 import { UsageError } from "../model/errors.js";
 import { groupBy } from "../model/reading.js";
-import type { Finding, KindState, Results, RunResult } from "../model/results.js";
-import { guaranteesOver } from "./logbook.js";
+import {
+  type Finding,
+  findingId,
+  type KindState,
+  type Measurement,
+  type Results,
+  type RunResult,
+} from "../model/results.js";
 
 export interface Shard {
   folder: string;
@@ -22,7 +28,7 @@ function ordered(shards: Shard[]): Shard[] {
     const same = results.shard.of === first?.results.shard?.of && results.shard.count === first.results.shard.count;
     if (!same)
       throw new UsageError(
-        `${first?.folder} and ${folder} are shards of different checks: their config, seed, options or version differ.`,
+        `${first?.folder} and ${folder} are shards of different checks: their relay's code, schema files, config, seed, options or version differ.`,
       );
   }
   const count = first?.results.shard?.count ?? 0;
@@ -37,6 +43,10 @@ function ordered(shards: Shard[]): Shard[] {
 
 function highest<T>(items: T[], score: (item: T) => number): T {
   return items.reduce((best, item) => (score(item) > score(best) ? item : best));
+}
+
+function largest<Figure extends Measurement>(figures: Figure[]): Figure[] {
+  return [...groupBy(figures, ({ name }) => name).values()].map((same) => highest(same, ({ value }) => value));
 }
 
 /** What one shard could not test for a reason of its own, the whole check could not either. */
@@ -58,6 +68,7 @@ const runRank = ({ verdict }: RunResult): number => ({ pass: 0, inconclusive: 1,
 export async function merge(
   given: Shard[],
   options: BaselineOptions,
+  note: (line: string) => void = () => {},
 ): Promise<{ results: Results; replays: Map<string, string> }> {
   const shards = ordered(given);
   const all = shards.map(({ results }) => results);
@@ -77,43 +88,56 @@ export async function merge(
   ].map((same): Finding => {
     const owner = chosen.find(({ run }) => run.scenario === same[0]?.run)?.shard.results;
     const finding = same.find((one) => owner?.findings.includes(one)) ?? (same[0] as Finding);
-    const shows = ({ violations, scenario }: RunResult): boolean =>
-      scenario !== finding.run && violations.some((violation) => findingId(violation) === finding.id);
-    return { ...finding, seen: runs.filter(shows).length };
+    const union = (key: "evidence" | "covers"): string[] | undefined =>
+      same.some((one) => one[key]) ? [...new Set(same.flatMap((one) => one[key] ?? []))].sort() : undefined;
+    const ids = [finding.id, ...(union("covers") ?? [])];
+    const shows = ({ violations, part }: RunResult): boolean =>
+      part !== "finding" && violations.some((violation) => ids.includes(findingId(violation)));
+    const status = (["new", "known"] as const).find((wanted) => same.some((one) => one.status === wanted)) ?? "waived";
+    const saved = same.some((one) => one.saved) || undefined;
+    return {
+      ...finding,
+      evidence: union("evidence"),
+      covers: union("covers"),
+      saved,
+      status,
+      seen: runs.filter(shows).length,
+    };
   });
   const sum = (key: "points" | "tried"): number =>
     all.reduce((total, { coverage }) => total + (coverage?.[key] ?? 0), 0);
   // Shards that learned different steps of the relay have planned different runs.
-  const unmade = [...new Set(all.flatMap(({ shard }) => shard?.leftToOthers ?? []))].filter(
-    (name) => !copies.has(name),
-  );
-  const cells = runs.filter(({ cell }) => cell).length + unmade.filter((name) => name.startsWith("sweep/")).length;
+  const left = new Map(all.flatMap(({ shard }) => shard?.leftToOthers ?? []).map(({ name, part }) => [name, part]));
+  const skipped = new Set(all.flatMap(({ shard }) => shard?.unfit ?? []));
+  const unmade = [...left].filter(([name]) => !copies.has(name) && !skipped.has(name)).map(([, part]) => part);
+  const cells = runs.filter(({ cell }) => cell).length + unmade.filter((part) => part === "sweep").length;
   const coverage = { points: Math.max(sum("points"), cells), tried: sum("tried") };
   const doubts = [
     ...all.flatMap((results) => results.doubts ?? []),
-    ...(unmade.some((name) => name.startsWith("probe/")) ? [NOT_EVERY_PROBE] : []),
+    ...(unmade.includes("probe") ? [NOT_EVERY_PROBE] : []),
   ];
   const complete = unmade.length === 0 && all.every(({ shard }) => shard?.complete);
-  const status =
+  const hazards = largest(all.flatMap((results) => results.hazards ?? []));
+  // With no baseline file of its own, a merge keeps what the shards' had accepted.
+  const accepted =
     options.baseline === undefined && !options.updateBaseline
-      ? { findings: found, resolved: [] }
-      : await applyAccepted(found, await readAccepted(options), complete, options);
+      ? found.filter(({ status }) => status === "known").map(({ id }) => ({ id }))
+      : await readAccepted(options);
   const results: Results = {
     ...(all[0] as Results),
-    ...status,
-    ...checkVerdict({ findings: status.findings, coverage, runs }, doubts),
+    ...(await conclude({ findings: found, hazards, coverage, runs, doubts, complete }, accepted, options, note)),
     shard: undefined,
     doubts,
     durationMs: Math.max(...all.map(({ durationMs }) => durationMs)),
     coverage,
-    guarantees: guaranteesOver(runs),
     kinds: [
       ...groupBy(
         all.flatMap(({ kinds }) => kinds),
         ({ kind }) => kind,
       ).values(),
     ].map((states) => highest(states, kindRank)),
-    measurements: all.flatMap(({ measurements }) => measurements),
+    measurements: largest(all.flatMap(({ measurements }) => measurements)),
+    hazards,
     leftOut: [...new Set(all.flatMap(({ leftOut }) => leftOut))],
     runs,
   };

@@ -5,18 +5,24 @@ import { messageOf, UsageError } from "../model/errors.js";
 import { GUARANTEE_NAMES } from "../model/guarantees.js";
 import type { History } from "../model/history.js";
 import { KIND_NAMES } from "../model/kinds.js";
-import type { Results } from "../model/results.js";
+import { PARTS_OF_A_CHECK, type Results } from "../model/results.js";
 import { inTurn, REPLAY_PATH } from "./output-ledger.js";
+import { withTodaysFields } from "./output-upgrade.js";
 
 const text = z.string();
 const number = z.number();
 const verdict = z.enum(["pass", "fail", "inconclusive"]);
 const guarantee = z.enum(GUARANTEE_NAMES);
 const kind = z.enum(KIND_NAMES);
+const part = z.enum(PARTS_OF_A_CHECK);
 const replay = text.regex(REPLAY_PATH, "not a file in replays/");
 const guarantees = z.record(
   guarantee,
-  z.looseObject({ state: z.enum(["held", "violated", "not-tested"]), why: text.optional() }),
+  z.looseObject({
+    state: z.enum(["held", "violated", "not-tested"]),
+    why: text.optional(),
+    under: z.array(text).optional(),
+  }),
 );
 // JSON stores a NaN as null.
 const measurements = z.array(z.looseObject({ name: text, value: number.catch(Number.NaN), unit: text }));
@@ -34,6 +40,7 @@ const violation = z.looseObject({
 
 const run = z.looseObject({
   scenario: text,
+  part: part.optional(),
   verdict,
   expected: z.array(guarantee),
   mode: z.enum(["lock-step", "free"]),
@@ -55,6 +62,8 @@ const finding = z.looseObject({
   id: text,
   guarantee,
   kind: kind.optional(),
+  covers: z.array(text).optional(),
+  evidence: z.array(text).optional(),
   message: text,
   remedy: text,
   run: text,
@@ -76,12 +85,20 @@ const resultsSchema: z.ZodType<Results> = z.looseObject({
   provider: text,
   versions: z.record(text, text),
   coverage: z.looseObject({ points: number, tried: number }).optional(),
-  shard: z.looseObject({ index: number, count: number, of: text, leftToOthers: z.array(text).optional() }).optional(),
+  shard: z
+    .looseObject({
+      index: number,
+      count: number,
+      of: text,
+      leftToOthers: z.array(z.object({ name: text, part })).optional(),
+    })
+    .optional(),
   guarantees,
   findings: z.array(finding),
   resolved: z.array(text),
   kinds: z.array(z.looseObject({ kind, state: z.enum(["found", "tested", "not-tested"]), note: text.optional() })),
   measurements,
+  hazards: z.array(z.looseObject({ name: text, value: number, unit: text, limit: number.optional() })).optional(),
   leftOut: z.array(text),
   runs: z.array(run),
 });
@@ -98,7 +115,7 @@ async function readResults(file: string): Promise<Results> {
       `${file} has format ${json.formatVersion}, from a newer outbox-crashtest. Upgrade to read it.`,
     );
   }
-  const parsed = resultsSchema.safeParse(json);
+  const parsed = resultsSchema.safeParse(withTodaysFields(json));
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   throw new UsageError(`${file} is not the output of outbox-crashtest: ${issue?.path.join(".")}: ${issue?.message}`);

@@ -1,6 +1,7 @@
 import fc, { type Arbitrary } from "fast-check";
+import { DEFAULT_DATABASE } from "../adapters/products.js";
 import * as act from "../model/builders.js";
-import type { Broker } from "../model/config.js";
+import type { Broker, Service } from "../model/config.js";
 import { type Action, type Plan, type Point, relayName } from "../model/plan.js";
 import type { Script } from "../model/scenario.js";
 
@@ -38,7 +39,7 @@ interface Round {
   onPublish: boolean;
   nth: number;
   fault: (typeof RANDOM_FAULTS)[number];
-  link: "postgres" | Broker;
+  link: Service;
   /** A killed relay comes back at once, or only after the next round's staging. */
   promptly: boolean;
 }
@@ -107,7 +108,7 @@ export function randomScripts(options: RandomOptions): Arbitrary<Script> {
     onPublish: fc.boolean(),
     nth: fc.integer({ min: 1, max: 6 }),
     fault: fc.constantFrom(...faults),
-    link: fc.constantFrom("postgres", ...brokers),
+    link: fc.constantFrom<Service[]>(DEFAULT_DATABASE, ...brokers),
     promptly: fc.boolean().map((chosen) => chosen || options.stagesInRelay === true),
   });
   return fc

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { type Attempt, attempt, confirmed } from "../engine/attempt.js";
+import { confirmed } from "../campaign/confirm.js";
 import { resultOf } from "../engine/result.js";
+import { makeRun, type Run } from "../engine/run.js";
 import type { Stack } from "../engine/stack.js";
 import type { Subject } from "../model/config.js";
 import { UsageError } from "../model/errors.js";
@@ -9,7 +10,7 @@ import { defaultTiming, type Plan, planSchema } from "../model/plan.js";
 import type { RunResult } from "../model/results.js";
 import { fullName, type Property, type Script } from "../model/scenario.js";
 import type { Entry } from "./catalogue.js";
-import type { Listener, Logbook } from "./logbook.js";
+import type { Listener, ResultStore } from "./result-store.js";
 
 /** A failing case of a property is made smaller in at most this many further runs. */
 const SHRINK_RUNS = 20;
@@ -33,7 +34,7 @@ export function planOf(name: string, script: Script, { config }: Subject, seed: 
   return result.data;
 }
 
-type Outcome = { done: Attempt; result: Omit<RunResult, "replay"> };
+type Outcome = { done: Run; result: Omit<RunResult, "replay"> };
 
 async function runScript(
   stack: Stack,
@@ -42,7 +43,10 @@ async function runScript(
   seed: number,
 ): Promise<Outcome> {
   const name = fullName(scenario);
-  const done = await confirmed(stack, await attempt(stack, { subject, plan: planOf(name, script, subject, seed) }));
+  const done = await confirmed(
+    (spec) => makeRun(stack, spec),
+    await makeRun(stack, { subject, plan: planOf(name, script, subject, seed) }),
+  );
   return { done, result: resultOf(name, done, scenario) };
 }
 
@@ -86,21 +90,26 @@ async function runProperty(
 }
 
 /** Runs scenarios side by side, as far as the stack has workers. */
-export async function runScenarios(stack: Stack, all: Prepared[], logbook: Logbook, listener: Listener): Promise<void> {
+export async function runScenarios(
+  stack: Stack,
+  all: Prepared[],
+  store: ResultStore,
+  listener: Listener,
+): Promise<void> {
   let finished = 0;
   listener.status(`0 of ${all.length} scenarios`);
   const runs = all.map(async (prepared, rank) => {
     const { scenario, file, inline, subject } = prepared;
     const { done, result } =
       "scripts" in scenario
-        ? await runProperty(stack, prepared, scenario, logbook.seed)
-        : await runScript(stack, prepared, scenario, logbook.seed);
+        ? await runProperty(stack, prepared, scenario, store.seed)
+        : await runScript(stack, prepared, scenario, store.seed);
     // A test's code cannot be loaded again, but its config and its plan can.
     const source =
       inline && subject.file !== undefined
-        ? { config: logbook.savedPath(subject.file) }
-        : { scenario: fullName(scenario), file: file === undefined ? undefined : logbook.savedPath(file) };
-    listener.finished(logbook.add(rank, result, done, source));
+        ? { config: store.savedPath(subject.file) }
+        : { scenario: fullName(scenario), file: file === undefined ? undefined : store.savedPath(file) };
+    listener.finished(store.add(rank, result, done, source));
     listener.status(`${++finished} of ${all.length} scenarios`);
   });
   await Promise.all(runs);

@@ -1,8 +1,8 @@
 // What the command line and the vitest entry both do: each of `run`, `check` and `replay` as a task, and its performance.
 import { availableParallelism } from "node:os";
-import { resolve } from "node:path";
-import { WORKERS } from "../campaign/battery.js";
+import { join, resolve, sep } from "node:path";
 import { type CheckOptions, prepareCheck } from "../campaign/check.js";
+import { WORKERS } from "../campaign/schedule.js";
 import { loadConfig } from "../config/file.js";
 import { Stack } from "../engine/stack.js";
 import type { Config } from "../model/config.js";
@@ -13,16 +13,16 @@ import { seconds } from "../model/wording.js";
 import { chooseProvider } from "../providers/choose.js";
 import type { Provider } from "../providers/provider.js";
 import { type Entry, subjectFor } from "./catalogue.js";
-import { type Listener, Logbook } from "./logbook.js";
 import { prepareOutput } from "./output.js";
 import { loadReplay, runReplay } from "./replay.js";
+import { type Listener, ResultStore } from "./result-store.js";
 import { planOf, runScenarios } from "./scenarios.js";
 
 /** Work that has been read and found sound, before any service starts. */
 export interface Task {
   configs: Config[];
   workers: number;
-  logbook: Logbook;
+  store: ResultStore;
   work(stack: Stack, listener: Listener): Promise<unknown>;
 }
 
@@ -36,29 +36,30 @@ export async function scenariosTask(entries: Entry[], { out, seed, workers }: Ta
   const prepared = await Promise.all(entries.map(async (entry) => ({ ...entry, subject: await subjectFor(entry) })));
   for (const { scenario, subject } of prepared)
     if ("actions" in scenario) planOf(fullName(scenario), scenario, subject, seed);
-  const logbook = new Logbook("run", seed, out);
+  const store = new ResultStore("run", seed, out);
   return {
     configs: prepared.map(({ subject }) => subject.config),
     workers: workers ?? Math.min(availableParallelism() + 1, 8),
-    logbook,
-    work: (stack, listener) => runScenarios(stack, prepared, logbook, listener),
+    store,
+    work: (stack, listener) => runScenarios(stack, prepared, store, listener),
   };
 }
 
 export async function checkTask(file: string, options: TaskOptions & CheckOptions): Promise<Task> {
-  if (options.replays !== undefined && resolve(options.replays) === resolve(options.out, "replays")) {
+  const replaced = resolve(options.out, "replays");
+  if (options.replays !== undefined && `${replaced}${sep}`.startsWith(join(resolve(options.replays), sep))) {
     throw new UsageError(
-      `A check replaces the files in ${options.replays}. Copy the replays to keep into another folder.`,
+      `A check replaces the files in ${join(options.out, "replays")}, which --replays would read. Copy the replays to keep into another folder.`,
     );
   }
   const subject = await loadConfig(file);
   const check = await prepareCheck(subject, options);
-  const logbook = new Logbook("check", options.seed, options.out);
+  const store = new ResultStore("check", options.seed, options.out);
   return {
     configs: [subject.config],
     workers: options.workers ?? WORKERS,
-    logbook,
-    work: (stack, listener) => check(stack, logbook, listener),
+    store,
+    work: (stack, listener) => check(stack, store, listener),
   };
 }
 
@@ -67,23 +68,23 @@ export async function replayTask(
   options: { out: string; config?: string | undefined; times?: number | undefined },
 ): Promise<Task> {
   const saved = await loadReplay(file, options.config);
-  const logbook = new Logbook("replay", saved.job.plan.seed, options.out);
+  const store = new ResultStore("replay", saved.spec.plan.seed, options.out);
   return {
-    configs: [saved.job.subject.config],
+    configs: [saved.spec.subject.config],
     workers: 1,
-    logbook,
-    work: (stack, listener) => runReplay(stack, saved, options.times, logbook, listener),
+    store,
+    work: (stack, listener) => runReplay(stack, saved, options.times, store, listener),
   };
 }
 
 /** Starts the services, does the work, and stops them again however it ends. `failure` is what ended it early. */
 export async function perform(
-  { configs, workers, logbook, work }: Task,
+  { configs, workers, store, work }: Task,
   { out, provider, signal }: { out: string; provider?: Provider["name"] | undefined; signal?: AbortSignal | undefined },
   listener: Listener,
 ): Promise<{ results: Results; failure: unknown }> {
   await prepareOutput(out);
-  listener.note(`Seed ${logbook.seed}.`);
+  listener.note(`Seed ${store.seed}.`);
   const began = performance.now();
   const choices = configs.flatMap(({ services }) => Object.values(services));
   const stack = new Stack(
@@ -111,6 +112,6 @@ export async function perform(
   listener.status("stopping the services");
   await stack.close();
   listener.status("");
-  if (failure instanceof UsageError && logbook.runs.length === 0) throw failure;
-  return { results: logbook.results(stack, failure && messageOf(failure)), failure };
+  if (failure instanceof UsageError && store.runs.length === 0) throw failure;
+  return { results: store.results(stack, failure && messageOf(failure)), failure };
 }

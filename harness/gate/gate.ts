@@ -1,6 +1,6 @@
 import { connect, type Socket } from "node:net";
 import type { Service } from "../model/config.js";
-import type { Address } from "../providers/provider.js";
+import type { Address } from "../providers/server.js";
 import { freePort, LOOPBACK } from "../system/ports.js";
 import { type Controller, Link } from "./link.js";
 import { type Outage, Port, type Rejection } from "./port.js";

@@ -1,36 +1,11 @@
 import type { RawMessage } from "../model/config.js";
 import type { EventRef, Notice, Receipt, Step } from "../model/history.js";
 
-export type Boundary = "begin" | "commit" | "rollback" | "prepare" | "commit-prepared";
-
-/** One message in a publish. */
-export interface PublishedMessage {
-  events: EventRef[];
-  /** Its topic or exchange. */
-  destination: string;
-  /** Its key or routing key, cut to `KEY_LENGTH`. */
-  key: string | null;
-  /** The sorted names of its headers and, each after `PROPERTY_PREFIX`, of the properties that it sets. */
-  headers: string[];
-  /** It does not ask the broker to keep it in memory only. */
-  durable: boolean;
-}
-
 /** One request of a client, as its protocol describes it. */
 export interface Request
-  extends Pick<Step, "operation" | "statement" | "detail" | "events" | "sinks" | "acks" | "transient"> {
+  extends Pick<Step, "operation" | "statement" | "detail" | "events" | "sinks" | "acks" | "transient" | "messages">,
+    Pick<Step, "boundary" | "opens" | "bare" | "readOnly" | "limit"> {
   expectsReply: boolean;
-  /** The last transaction boundary that it asks for. The reply's `ends` says what happened. */
-  boundary?: Boundary | undefined;
-  /** It begins a transaction, whatever else it does. */
-  opens?: boolean | undefined;
-  /** It does nothing but begin or end transactions. */
-  bare?: boolean | undefined;
-  /** Each of its statements is a plain SELECT … FROM. */
-  readOnly?: boolean | undefined;
-  /** The count in its first LIMIT or FETCH FIRST, literal or bound. */
-  limit?: number | undefined;
-  messages?: PublishedMessage[] | undefined;
   /** The same publish, changed so that the broker itself refuses at least `events`, or all of it. */
   refusable?: (events?: EventRef[]) => Buffer;
 }
@@ -57,7 +32,7 @@ export interface Piece {
 export interface Wire {
   fromClient(chunk: Buffer): Piece[];
   fromServer(chunk: Buffer): Piece[];
-  /** The Postgres backend that serves the connection. */
+  /** The database's session that serves the connection. */
   backend?: number | undefined;
 }
 

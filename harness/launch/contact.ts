@@ -19,7 +19,7 @@ export function servicePorts(values: Values): number[] {
 
 /** What copies of one command did in a run: their work, or not that though they had the chance, or neither. */
 function outcomeOf(history: History, copies: Actor[]): "worked" | { problem: string } | undefined {
-  const { transactions, sinks, effects, drain, spoiled } = history;
+  const { transactions, sinks, effects, drain, doubts } = history;
   const [{ name, role }] = copies as [Actor];
   const incidents = history.incidents.filter(({ actor }) => copies.some((copy) => copy.name === actor));
   const connected = incidents.some(({ what, service }) => what === "connected" && isDatabase(service));
@@ -35,7 +35,8 @@ function outcomeOf(history: History, copies: Actor[]): "worked" | { problem: str
     },
   }[role];
   if (connected && done) return "worked";
-  if (spoiled && !incidents.some(({ what }) => what === "ready")) return { problem: "did not become ready" };
+  if (doubts.some(({ kind }) => kind === "unjudged") && !incidents.some(({ what }) => what === "ready"))
+    return { problem: "did not become ready" };
   const unconnected = !connected && role === "relay" && transactions.length > 0;
   if (unconnected) return { problem: "never connected to the database that it was given" };
   return due ? { problem } : undefined;

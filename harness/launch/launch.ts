@@ -36,6 +36,7 @@ export async function launch(what: Launch): Promise<ProcessTree> {
       image: spec.image,
       command,
       env,
+      writable: values["instance.dir"],
       mounts: [...new Set([folder, own])],
       onOutput: onOutput ?? (() => {}),
     });

@@ -1,4 +1,5 @@
 // The words in which scenarios are written. Each returns plain data.
+import { adviceOn, BROKERS, DEFAULT_DATABASE } from "../adapters/products.js";
 import type { Broker, Service } from "./config.js";
 import type { Action, NetworkEffect, Point, StageAction } from "./plan.js";
 import type { Fact } from "./results.js";
@@ -22,7 +23,7 @@ export type StepName =
   | Omit<Point, "phase">;
 
 function point(phase: Point["phase"], step: StepName): Point {
-  if ("query" in step) return { phase, service: "postgres", statement: step.query, place: 1, nth: step.nth };
+  if ("query" in step) return { phase, service: DEFAULT_DATABASE, statement: step.query, place: 1, nth: step.nth };
   if (!("publish" in step || "ack" in step)) return { phase, ...step };
   const which = "publish" in step ? step.publish : step.ack;
   return {
@@ -90,12 +91,14 @@ export const network = (actor: string, service: Service, effect: NetworkEffect):
 /** The broker refuses the publish at a `before` point. */
 export const refuse = (actor: string): Action => ({ do: "refuse", actor });
 export const refuseAll = (service: Broker): Action => ({ do: "refuse-all", service });
-export const unbind = (service: Broker = "rabbitmq"): Action => ({ do: "unbind", service });
+const [ROUTING_BROKER = BROKERS[0]] = BROKERS.filter((broker) => adviceOn(broker).routes);
+/** Leaves the messages with no route to their sinks. */
+export const unbind = (service: Broker = ROUTING_BROKER): Action => ({ do: "unbind", service });
 /** Kills a server. `heal` starts it again. */
 export const crash = (service: Service): Action => ({ do: "crash", service });
 export const heal = (): Action => ({ do: "heal" });
 
-/** Runs the config's `timers.ageSql`. */
+/** Runs the config's `timers.ageSql` or, with none, moves the times that the relay wrote back by an hour. */
 export const age = (): Action => ({ do: "age" });
 
 /** Runs SQL on a direct connection. With a `name`, its rows or its error go into `history.observations`. */

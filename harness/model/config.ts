@@ -41,6 +41,7 @@ const consumer = z.strictObject({
   env,
   files,
   ready,
+  instances: z.number().int().min(1).max(LIMITS.instances).default(1).describe("Copies that may run at once."),
   effects: z.string().describe("A query with one row for each effect applied. A row contains its event's id."),
 });
 
@@ -124,6 +125,15 @@ const promisesSchema = z.strictObject({
     .describe("Whether an event that the broker always refuses may stop other aggregates."),
 });
 
+const limits = z.strictObject({
+  reconnectsPerSecond: z
+    .number()
+    .min(0)
+    .optional()
+    .describe("Connections that the relay may try while a service is away."),
+  retainedWalKb: z.number().min(0).optional().describe("WAL that an idle slot may retain, of 1 MB of other writes."),
+});
+
 const timers = z.strictObject({
   retryBudgetMs: ms.optional().describe("How long the relay retries an event. The long outage outlasts it."),
   leaseMs: ms.optional().describe("How long a claim or leadership lasts. The freeze outlasts it."),
@@ -155,6 +165,7 @@ export const configSchema = z.strictObject({
   sinks: z.array(sink).min(1),
   promises: promisesSchema.prefault({}),
   timers: timers.prefault({}),
+  limits: limits.prefault({}).describe("A hazard above its limit fails the check."),
   network: networkSchema,
   waive: z
     .partialRecord(z.enum(KIND_NAMES), z.string().min(1))
@@ -192,4 +203,11 @@ export function brokerOf(sink: SinkConfig): Broker {
 /** A sink's key in results. Two unnamed sinks on one broker are a config error. */
 export function sinkName(sink: SinkConfig): string {
   return sink.name ?? brokerOf(sink);
+}
+
+/** Where a relay publishes to reach the sink, such as its topic. */
+export function destinationOf(sink: SinkConfig): string {
+  const broker = brokerOf(sink);
+  const own: Record<string, unknown> = { ...sink[broker] };
+  return `${own[PRODUCTS[broker].destinationKey] ?? own.queue}`;
 }

@@ -17,9 +17,9 @@ export function numberFrom(...parts: unknown[]): number {
   return Number.parseInt(hashOf(...parts).slice(0, 7), 16);
 }
 
-/** Ids repeat with the seed, since a relay may sort or partition by them. `lane` tells simultaneous runs apart. */
-export function eventId(seed: number, lane: number, label: string): string {
-  return uuidOf(hashOf(seed, lane, label).slice(0, 32 - MARK.length) + MARK);
+/** Ids repeat with the seed, since a relay may sort or partition by them. `space` tells simultaneous runs apart. */
+export function eventId(seed: number, space: number, label: string): string {
+  return uuidOf(hashOf(seed, space, label).slice(0, 32 - MARK.length) + MARK);
 }
 
 export function aggregateId(seed: number, aggregate: number): string {
@@ -31,7 +31,7 @@ const asText = (bytes: Buffer, end: number): string => digitsOf(bytes.toString("
 const asPlainText = (bytes: Buffer, end: number): string =>
   bytes[end - 13] === 0x2d ? asText(bytes, end) : digitsOf(bytes.toString("latin1", Math.max(0, end - 32), end));
 
-/** The spellings of a UUID: text in either case, 16 bytes, and text inside a bytea that Postgres prints in hex. */
+/** The spellings of a UUID: text in either case, 16 bytes, and text inside a binary column that is printed in hex. */
 const SPELLINGS: [mark: Buffer, digitsEndingAt: (bytes: Buffer, end: number) => string][] = [
   [Buffer.from(MARK), asPlainText],
   [Buffer.from(MARK.toUpperCase()), asPlainText],

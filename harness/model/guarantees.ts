@@ -4,9 +4,9 @@ export const GUARANTEES = {
   "no-phantom": "no sink holds an event that was rolled back, and none was sent before its COMMIT was",
   "bounded-duplicates": "every repeat is tied to a fault that interrupted an attempt at that event, and repeats end",
   "stable-id": "repeats of an event carry one message id, and no two events share one",
-  intact: "the payload arrives as staged",
-  order: "an aggregate's first sends are in version order, and on Kafka in one partition",
-  progress: "the backlog is delivered in time, with no new write to nudge the relay",
+  intact: "the payload arrives as staged, and every copy of a message is addressed and labelled alike",
+  order: "an aggregate's first sends are in version order, and in one partition where there are several",
+  progress: "the backlog is delivered in time, with no new write to nudge the relay, and so is a later event",
   "effects-once": "consumers apply each event exactly once",
 } as const;
 

@@ -1,5 +1,5 @@
 import type { Broker, Promises, Service } from "./config.js";
-import type { FaultAction, Operation } from "./plan.js";
+import type { DeliveredRow, FaultAction, Operation } from "./plan.js";
 
 /** Microseconds since the run began. No two records share one, so it is also their order. */
 export type Moment = number;
@@ -13,11 +13,16 @@ export interface StagedEvent {
   label: string;
   /** Counted from 1. */
   aggregate: number;
+  /** The value of `${event.aggregate}`. Absent when the config does not stage it. */
+  aggregateId?: string | undefined;
   version: number;
   /** An index into `History.transactions`. */
   transaction: number;
   /** JSON text. Absent when the config does not stage `${event.payload}`. */
   payload?: string | undefined;
+  /** Absent for a plain payload. */
+  style?: "awkward" | "large" | "oversized" | undefined;
+  /** The broker refuses every publish of it. */
   poison?: boolean | undefined;
 }
 
@@ -26,13 +31,28 @@ export interface Transaction {
   by: string;
   events: EventRef[];
   began: Moment;
-  /** When the COMMIT went to Postgres. */
+  /** When the COMMIT went to the database. */
   commitSent?: Moment | undefined;
   ended?: Moment | undefined;
-  /** As Postgres tells it. `open` at the end of a run means that it is still in doubt. */
+  /** As the database tells it. `open` at the end of a run means that it is still in doubt. */
   outcome: "committed" | "rolled-back" | "open";
   /** What the application answered, if that was not success. */
   error?: string | undefined;
+}
+
+export type Boundary = "begin" | "commit" | "rollback" | "prepare" | "commit-prepared";
+
+/** One message in a publish. */
+export interface PublishedMessage {
+  events: EventRef[];
+  /** Its topic or exchange. */
+  destination: string;
+  /** The start of its key or routing key. */
+  key: string | null;
+  /** The sorted names of its headers and of the properties that it sets. */
+  headers: string[];
+  /** It does not ask the broker to keep it in memory only. */
+  durable: boolean;
 }
 
 export interface Step {
@@ -53,8 +73,19 @@ export interface Step {
   sinks?: string[] | undefined;
   /** The acknowledgement that a publish asks for. `transaction` leaves it to a later `broker-commit`. */
   acks?: "all" | "leader" | "none" | "transaction" | undefined;
-  /** An AMQP message that is not persistent. */
+  /** A message that is not persistent. */
   transient?: boolean | undefined;
+  messages?: PublishedMessage[] | undefined;
+  /** The last transaction boundary that a query asks for. `ends` says what happened. */
+  boundary?: Boundary | undefined;
+  /** The query begins a transaction, whatever else it does. */
+  opens?: boolean | undefined;
+  /** The query does nothing but begin or end transactions. */
+  bare?: boolean | undefined;
+  /** Each statement of the query is a plain SELECT … FROM. */
+  readOnly?: boolean | undefined;
+  /** The count in the query's first LIMIT or FETCH FIRST, literal or bound. */
+  limit?: number | undefined;
   /** The request reached the gate. */
   offered: Moment;
   /** The gate sent it on. */
@@ -72,12 +103,33 @@ export interface Step {
   refused?: EventRef[] | undefined;
   /** Rows that a query returned or changed. */
   rows?: number | undefined;
-  /** The query changed rows. */
+  /** The reply says that the query changed rows. Those that a function changes show only in `History.changes`. */
   wrote?: boolean | undefined;
-  /** Postgres steps in one transaction share a number. A statement outside BEGIN has one of its own. */
+  /** Queries in one transaction share a number. A statement outside BEGIN has one of its own. */
   transaction?: number | undefined;
   /** How this step ended its transaction. */
   ends?: "commit" | "rollback" | undefined;
+}
+
+export interface ColumnChange {
+  name: string;
+  /** The start of each value, as text. */
+  from: string | null;
+  to: string | null;
+}
+
+/** A committed change to a row, from the database's own log. Staging and ageing are left out. */
+export interface RowChange {
+  /** When it was committed. */
+  at: Moment;
+  /** Changes that were committed together share a number. */
+  commit: number;
+  table: string;
+  kind: "insert" | "update" | "delete";
+  /** The events whose ids the row holds. A row with none may be a cursor, a lease or a heartbeat. */
+  events: EventRef[];
+  /** What an update changed. */
+  columns: ColumnChange[];
 }
 
 /** Events that reached an actor unasked: from a replication stream, a notification or a broker. */
@@ -100,6 +152,8 @@ export interface Fault {
   phase?: "before" | "applied" | "after" | undefined;
   /** A silenced connection's transaction was still open when the run ended. */
   holdsLocks?: boolean | undefined;
+  /** The connections that the actor tried to make during an outage, where they were counted. */
+  attempts?: number | undefined;
 }
 
 export interface Actor {
@@ -115,7 +169,7 @@ export interface Incident {
   actor: string;
   /**
    * `exited` is an exit that no fault asked for, and `disconnected` is any end of a connection. `streaming` starts a
-   * replication stream, and `subscribed` a consumer's reading. `joined-group` is a Kafka consumer group, whose state
+   * replication stream, and `subscribed` a consumer's reading. `joined-group` is a consumer group, whose state
    * the whole server shares.
    */
   what: "started" | "ready" | "exited" | "connected" | "disconnected" | Notice;
@@ -133,13 +187,15 @@ export interface Output {
 /** One event found in a sink. */
 export interface Send {
   event: EventRef;
-  /** Kafka only. */
+  /** Where the broker has partitions. */
   partition?: number | undefined;
   messageId?: string | undefined;
   /** Its message holds other events too, so that message's id says nothing about this one. */
   batched?: boolean | undefined;
   /** How the payload differs from the staged one, if it does. */
   altered?: string | undefined;
+  /** Nothing of the payload is in the message. */
+  emptied?: boolean | undefined;
 }
 
 export interface Sink {
@@ -151,6 +207,7 @@ export interface Sink {
   unrecognised?: { count: number; sample: string } | undefined;
 }
 
+/** How a run ended. */
 export interface Drain {
   began: Moment;
   ended: Moment;
@@ -158,8 +215,38 @@ export interface Drain {
   deadlineMs: number;
   /** `restless`: every event arrived, but the relays never stopped publishing. */
   outcome: "settled" | "expired" | "restless";
-  /** After the deadline one more event was staged, to tell loss from a stall. */
+  /** Events that came after the deadline but before any nudge, and how long the last of them took. */
+  late?: { events: EventRef[]; afterMs: number } | undefined;
+  /** The deadline was not waited out, since the row of each missing event looked delivered. */
+  cutShort?: boolean | undefined;
+  /** Once the backlog had arrived, these events were staged to show that the relay still works. */
+  canary?: { at: Moment; events: EventRef[] } | undefined;
+  /** When events were missing after the deadline, one more was staged, to tell loss from a stall. */
   nudge?: { event: EventRef; missing: EventRef[] } | undefined;
+}
+
+/** A moment at which every event had been acked and the relays were quiet. */
+export interface Rest {
+  at: Moment;
+  /** They had been left alone for the whole of `recoveryMs`. */
+  long: boolean;
+}
+
+/** For how long processes that had work to do were kept from running, in all. */
+export interface Load {
+  harnessMs: number;
+  actorsMs: number;
+}
+
+/** Why a run cannot be trusted to pass. */
+export interface Doubt {
+  /**
+   * `not-reached`: a point never came, or a fault had nothing to land on, so the run tested less than it meant to.
+   * `unfinished`: staging or the drain did not come to a clean end. `unjudged`: nothing in the run can be judged.
+   * `unconfirmed`: a violation was seen, and neither confirmed nor explained. `unfit`: the config failed on this run.
+   */
+  kind: "not-reached" | "unfinished" | "unjudged" | "unconfirmed" | "unfit";
+  text: string;
 }
 
 /** How often a consumer applied each event, by `EventRef`. */
@@ -181,10 +268,19 @@ export interface Series {
   points: [at: Moment, value: number][];
 }
 
+/** How a relay treats an event when nothing goes wrong. */
+export interface Learned {
+  delivered?: DeliveredRow | undefined;
+  /** By sink and then by version, the route that every such event took. */
+  routes?: Record<string, Record<number, string>> | undefined;
+}
+
 /** Everything that happened in a run. Checkers and reports read nothing else. */
 export interface History {
   mode: "lock-step" | "free";
   order: Promises["order"];
+  /** What the runs with no fault showed, where there were any. */
+  learned?: Learned | undefined;
   actors: Actor[];
   events: StagedEvent[];
   transactions: Transaction[];
@@ -194,19 +290,22 @@ export interface History {
   faults: Fault[];
   incidents: Incident[];
   output: Output[];
-  /** Moments by which the relays, with no fault on them, had recorded everything that they had published. */
-  marked: Moment[];
-  /** When `timers.ageSql` was run. */
-  aged?: Moment[];
+  /** In the order of their commits. */
+  changes: RowChange[];
+  /** Why `changes` may lack some, if it may. */
+  changesUnread?: string | undefined;
+  rests: Rest[];
+  /** When the rows were aged. */
+  aged: Moment[];
+  /** The columns that were aged with no `timers.ageSql`, because the relay had written times or counts there. */
+  agedColumns: string[];
+  load: Load;
   sinks: Sink[];
   effects: Effects[];
   observations: Observation[];
   series: Series[];
   drain?: Drain | undefined;
-  /** Why this run cannot be trusted to pass, such as a point that was never reached. */
-  doubts: string[];
-  /** Why nothing in this run can be judged at all, such as a kill that left the relay alive. */
-  spoiled?: string | undefined;
+  doubts: Doubt[];
 }
 
 export function emptyHistory(mode: History["mode"], order: History["order"]): History {
@@ -221,7 +320,11 @@ export function emptyHistory(mode: History["mode"], order: History["order"]): Hi
     faults: [],
     incidents: [],
     output: [],
-    marked: [],
+    changes: [],
+    rests: [],
+    aged: [],
+    agedColumns: [],
+    load: { harnessMs: 0, actorsMs: 0 },
     sinks: [],
     effects: [],
     observations: [],

@@ -27,6 +27,14 @@ export const KINDS = {
   "waits-on-gap": "a cursor waits for ever on a gap",
   "instances-repeat": "instances repeat events with no fault",
   "deletes-unsent": "clean-up deletes unsent events",
+  "slower-than-promised": "recovers later than it promises",
+  "wears-out": "each fault leaves damage, until it stops",
+  "misses-earlier-rows": "never sends rows from before its first start",
+  "breaks-on-large-ids": "fails on ids past 2^31 or 2^53",
+  "depends-on-time-zone": "works only in some time zones",
+  "skips-oversized": "takes an event that is too large for delivered",
+  "changes-route": "sends an event by another route",
+  "changes-on-retry": "a repeat differs from the first copy",
 } as const;
 
 export type Kind = keyof typeof KINDS;

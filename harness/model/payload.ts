@@ -6,12 +6,16 @@ import { shorten } from "./wording.js";
 const KEY = "crashtest";
 const AWKWARD = JSON.stringify("Grüße, 世界 🚀 'single' \"double\" back\\slash\ttab\nline </script> $1 %s \u2028");
 
+const FILLER = "0123456789 é ";
+export const OVERSIZED_BYTES = 1_400_000;
+
 export function payloadOf(id: string, label: string, style: StageAction["payload"] = "plain"): string {
   const fields = [`"id":"${id}"`, `"event":"${label}"`];
   if (style !== "plain") {
     fields.push(`"text":${AWKWARD}`, `"big":9007199254740993`, `"mixed":[null,true,-0.25,"",{"empty":[]}]`);
   }
-  if (style === "large") fields.push(`"filler":"${"0123456789 é ".repeat(15_000)}"`);
+  const fillerBytes = { plain: 0, awkward: 0, large: 210_000, oversized: OVERSIZED_BYTES }[style];
+  if (fillerBytes > 0) fields.push(`"filler":"${FILLER.repeat(fillerBytes / Buffer.byteLength(FILLER))}"`);
   return `{"id":"${id}","${KEY}":{${fields.join(",")}}}`;
 }
 
@@ -51,10 +55,16 @@ function difference(path: string, staged: unknown, sent: unknown): string | unde
     : `${path} was staged as ${shorten(before, 90)} and arrived as ${shorten(after, 90)}`;
 }
 
+/** Whether anything of a payload is in `body`, however altered. */
+export function holdsPayload(body: string): boolean {
+  return body.includes(KEY);
+}
+
 /** How the payload in `body` differs from the staged one, or undefined if it does not. */
 export function alteration(staged: string, body: string): string | undefined {
   if (body.includes(staged)) return undefined;
   const parsed = parseJson(body);
+  if (body === "") return "the body is empty";
   if (parsed === undefined) return `the body is not JSON: ${shorten(body, 90)}`;
   const [original] = payloadsIn(parseJson(staged));
   const differences = [...payloadsIn(parsed)].map((candidate) => difference(KEY, original, candidate));

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { BROKERS, isDatabase, SERVICES } from "../adapters/products.js";
 import type { Broker, Config } from "./config.js";
 import { LIMITS } from "./limits.js";
 
@@ -6,8 +7,8 @@ const count = z.number().int().min(0).max(LIMITS.events);
 const ms = z.number().min(0).max(86_400_000);
 /** Relays are `a`, `b`, `c`…, the application is `app`, and a consumer has the name in its config. */
 const actor = z.string().min(1).max(200);
-const service = z.enum(["postgres", "kafka", "rabbitmq"]);
-const broker = z.enum(["kafka", "rabbitmq"]);
+const service = z.enum(SERVICES);
+const broker = z.enum(BROKERS);
 const env = z.record(z.string(), z.string());
 
 const OPERATIONS = ["query", "checkpoint", "publish", "broker-commit", "acknowledge"] as const;
@@ -49,8 +50,8 @@ const stage = z.strictObject({
   perTransaction: count.min(1).optional(),
   /** `open` leaves one transaction for a later `commit` or `rollback`. */
   end: z.enum(["commit", "rollback", "open"]).optional(),
-  /** `awkward` has non-ASCII text, quotes and large integers; `large` is also about 200 kB. */
-  payload: z.enum(["plain", "awkward", "large"]).optional(),
+  /** `awkward` has non-ASCII text, quotes and large integers; `large` is also about 200 kB, and `oversized` too large for the broker. */
+  payload: z.enum(["plain", "awkward", "large", "oversized"]).optional(),
   /** The broker refuses every publish of these events. */
   poison: z.boolean().optional(),
   /** Lets the relays run meanwhile, with this pause between transactions. Otherwise they wait at their gates. */
@@ -60,10 +61,19 @@ const stage = z.strictObject({
 });
 
 const faults = [
-  z.strictObject({ do: z.enum(["kill", "terminate", "freeze", "hold", "terminate-backend"]), actor }),
-  /** With `service`, every connection to it; without, the connection of the step at the point. */
-  z.strictObject({ do: z.enum(["cut", "silence"]), actor, service: service.optional() }),
-  z.strictObject({ do: z.literal("network"), actor, service, effect: z.enum(NETWORK_EFFECTS) }),
+  z.strictObject({ do: z.enum(["kill", "terminate", "freeze", "hold"]), actor }),
+  /** With `nth`, only that one of the actor's open sessions, counted from the oldest. */
+  z.strictObject({ do: z.literal("terminate-backend"), actor, nth: count.min(1).optional() }),
+  /** With `service`, every connection to it, or only the `nth` oldest; without, the connection of the step at the point. */
+  z.strictObject({ do: z.enum(["cut", "silence"]), actor, service: service.optional(), nth: count.min(1).optional() }),
+  /** A `counted` outage resets new connections where it would refuse them, so that they can be counted. */
+  z.strictObject({
+    do: z.literal("network"),
+    actor,
+    service,
+    effect: z.enum(NETWORK_EFFECTS),
+    counted: z.boolean().optional(),
+  }),
   /** The broker refuses the publish at the point. */
   z.strictObject({ do: z.literal("refuse"), actor }),
   z.strictObject({ do: z.enum(["refuse-all", "unbind"]), service: broker }),
@@ -82,8 +92,8 @@ const action = z.discriminatedUnion("do", [
   z.strictObject({ do: z.literal("coast"), quietMs: ms }),
   /** Runs until every event is acked and the relays are quiet; with `marked`, also until they have recorded it. */
   z.strictObject({ do: z.literal("settle"), marked: z.boolean().optional() }),
-  /** Runs until the relays have caught up, with no quiet window. If they do not in time, the run is given up. */
-  z.strictObject({ do: z.literal("catch-up"), marked: z.boolean() }),
+  /** Runs until the relays have caught up, with no quiet window. If they do not in time, the run goes to its drain. */
+  z.strictObject({ do: z.literal("catch-up"), marked: z.boolean(), withinMs: ms.optional() }),
   z.strictObject({ do: z.literal("start"), actor, env: env.optional() }),
   z.strictObject({ do: z.enum(["ready", "thaw"]), actor }),
   /** Runs SQL on a direct connection. With a `name`, the rows or the error go into the history. */
@@ -103,10 +113,41 @@ const timing = z.strictObject({
   quietMs: ms,
   /** In lock-step, how long to wait for a relay's next step before it counts as idle. */
   idleMs: ms,
+  /** How much longer a backlog is watched after its deadline, to tell one that is slow from one that is stuck. */
+  graceMs: ms.optional(),
+  /** How long after its last publish a relay may still mark an event, or send it again on a timer. */
+  timersMs: ms.optional(),
+  /** The deadline is not waited out for missing events whose rows look delivered. */
+  trustRows: z.boolean().optional(),
   /** The statement that shows a started relay to be at work. */
   readyStatement: z.string().optional(),
   /** The config has not been seen to work yet, so the run stops at the first sign that it does not. */
   trial: z.boolean().optional(),
+});
+
+/** What the rows of a delivered event look like: every one of these holds. */
+const deliveredRow = z.array(
+  z.strictObject({
+    table: z.string(),
+    kind: z.enum(["insert", "update", "delete"]),
+    column: z.string().optional(),
+    /** Absent where the column gets a value that differs between events, such as a time. */
+    value: z.string().nullable().optional(),
+    /** The column went up by one, so it may count attempts and be higher after a retry. */
+    counts: z.boolean().optional(),
+  }),
+);
+
+/** How the world differs from a new database in UTC. */
+const world = z.strictObject({
+  /** Where the sequences stand, as digits. */
+  firstId: z
+    .string()
+    .regex(/^\d{1,18}$/)
+    .optional(),
+  databaseZone: z.string().optional(),
+  /** The zone of the processes whose config gives them no `TZ`. */
+  processZone: z.string().optional(),
 });
 
 /** What one run does: plain data, so that it can be generated, stored and printed. */
@@ -123,9 +164,14 @@ export const planSchema = z.strictObject({
   consumers: z.boolean().optional(),
   /** Replaces the config's promise of order. */
   order: z.enum(["per-aggregate", "none", "latest-last"]).optional(),
+  world: world.optional(),
+  /** Learned from the baseline. */
+  delivered: deliveredRow.optional(),
 });
 
 export type Plan = z.infer<typeof planSchema>;
+export type DeliveredRow = z.infer<typeof deliveredRow>;
+export type World = z.infer<typeof world>;
 export type Timing = Plan["timing"];
 export type Point = z.infer<typeof point>;
 export type Action = z.infer<typeof action>;
@@ -137,7 +183,8 @@ export type Operation = (typeof OPERATIONS)[number];
 /** The timing of a run with no baseline to learn from. */
 export function defaultTiming({ promises, timers }: Config): Timing {
   const recoveryMs = promises.recoveryMs ?? 10_000 + (timers.leaseMs ?? 0);
-  return { recoveryMs, perEventMs: 20, silenceMs: promises.silenceMs, quietMs: 100, idleMs: 10_000 };
+  const timersMs = Math.min(recoveryMs, 1000 + 1.5 * (timers.leaseMs ?? 0));
+  return { recoveryMs, perEventMs: 20, silenceMs: promises.silenceMs, quietMs: 100, idleMs: 10_000, timersMs };
 }
 
 /** The working steps of a lock-step run, in order: the index of the action, the relay, and what the step was. */
@@ -161,5 +208,12 @@ export function aggregatesOf({ events, aggregates = 1 }: StageAction): number[] 
 
 /** The brokers that these actions kill, and so need to themselves. */
 export function crashedBrokers(actions: Action[]): Broker[] {
-  return actions.flatMap((action) => (action.do === "crash" && action.service !== "postgres" ? [action.service] : []));
+  return actions.flatMap((action) =>
+    action.do === "crash" && !isDatabase(action.service) ? [action.service as Broker] : [],
+  );
+}
+
+/** The names of a consumer's instances. */
+export function consumerCopies({ name, instances }: Config["consumers"][number]): string[] {
+  return Array.from({ length: instances }, (_, index) => (index === 0 ? name : `${name}-${index + 1}`));
 }

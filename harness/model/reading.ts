@@ -1,5 +1,8 @@
 // Questions about a history that checkers, reports and scenarios all ask.
+import { authorsIn } from "./authors.js";
 import type { EventRef, History, Step } from "./history.js";
+
+export { groupBy } from "./search.js";
 
 export function isCommitted(history: History, event: EventRef): boolean {
   return history.transactions[history.events[event]?.transaction ?? -1]?.outcome === "committed";
@@ -25,20 +28,15 @@ export function doesWork(step: Step): boolean {
 }
 
 /** For each step, whether it is part of an idle poll: a query in a transaction that did no work. */
-export function idleSteps({ steps }: History): boolean[] {
+export function idleSteps(history: History): boolean[] {
+  const { steps, changes } = history;
   const working = new Set(steps.filter(doesWork).map((step) => step.transaction));
-  return steps.map((step) => step.operation === "query" && !doesWork(step) && !working.has(step.transaction ?? -1));
-}
-
-export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
-  const groups = new Map<K, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
+  const authorOf = authorsIn(history);
+  for (const [index, change] of changes.entries()) {
+    const author = change.commit !== changes[index - 1]?.commit && authorOf(change);
+    if (author) working.add(author.commit.transaction);
   }
-  return groups;
+  return steps.map((step) => step.operation === "query" && !doesWork(step) && !working.has(step.transaction ?? -1));
 }
 
 export function median(values: number[]): number | undefined {
@@ -53,4 +51,39 @@ export function publishesByEvent(history: History, sink?: string): number[][] {
     for (const event of step.events) found[event]?.push(index);
   });
   return found;
+}
+
+/** Whether the broker may have stored `event` from this publish. */
+export function isAttempt(step: Step, event: EventRef): boolean {
+  return step.sent !== undefined && !step.refused?.includes(event);
+}
+
+/** The events that the harness staged for its own ends as the run finished: the canary and the nudge. */
+export function closingEvents({ drain }: History): Set<EventRef> {
+  return new Set([...(drain?.canary?.events ?? []), ...(drain?.nudge ? [drain.nudge.event] : [])]);
+}
+
+/** The history as it stood before the canary: all that the plan asked for, and nothing else. */
+export function beforeCanary(history: History): History {
+  const { drain } = history;
+  const { at, events: [first] = [] } = drain?.canary ?? {};
+  if (!drain || at === undefined || first === undefined) return history;
+  const earlier = <T extends { at: number }>(records: T[]): T[] => records.filter((record) => record.at < at);
+  return {
+    ...history,
+    drain: { ...drain, canary: undefined, nudge: undefined, late: undefined },
+    events: history.events.slice(0, first),
+    transactions: history.transactions.slice(0, history.events[first]?.transaction),
+    // A poll that was under way may have been the one to find the canary.
+    steps: history.steps
+      .filter(({ offered }) => offered < at)
+      .map((step) =>
+        step.claimed.some((event) => event >= first) ? { ...step, claimed: [], wrote: undefined } : step,
+      ),
+    receipts: earlier(history.receipts),
+    incidents: earlier(history.incidents),
+    changes: earlier(history.changes),
+    sinks: history.sinks.map((sink) => ({ ...sink, sends: sink.sends.filter(({ event }) => event < first) })),
+    effects: history.effects.map((one) => ({ ...one, counts: one.counts.slice(0, first) })),
+  };
 }

@@ -1,3 +1,6 @@
+import type { Runtime } from "../adapters/advice.js";
+import { adviceOn } from "../adapters/products.js";
+import type { Config } from "./config.js";
 import type { Guarantee } from "./guarantees.js";
 import type { Kind } from "./kinds.js";
 import type { Violation } from "./results.js";
@@ -6,9 +9,8 @@ const BY_KIND: Record<Kind, string> = {
   "marks-early": "Mark or delete an event only after the broker's ack for it has come back.",
   "ignores-refusal": "Check the outcome of every publish, and leave an event unmarked when it is a nack or an error.",
   "ignores-unroutable": "Publish with the mandatory flag, and treat a returned message as a failed publish.",
-  "not-durable": "On RabbitMQ, publish persistent messages to durable queues. On Kafka, use acks=all.",
-  "skips-late-commit":
-    "Ids are not committed in order. Select unmarked rows in place of ids above a cursor, or read only transactions older than pg_snapshot_xmin.",
+  "not-durable": "Ask the broker to store each message durably before it acks.",
+  "skips-late-commit": "Ids are not committed in order. Select unmarked rows in place of ids above a cursor.",
   "confirms-early": "Confirm a replication position only once every event before it has been acked.",
   "resumes-mid-transaction":
     "Record a position only at the end of a transaction, or resume within it and accept the repeats.",
@@ -24,7 +26,7 @@ const BY_KIND: Record<Kind, string> = {
     "Claim whole aggregates, or only an aggregate's oldest unpublished event. If you do not need order, promise `order: none`.",
   "stale-leader":
     "Fence every mark with the lease, and publish an aggregate's next event only after its predecessor's ack.",
-  "wrong-key": "Sort by a sequence, not by a time or a UUID, and use the aggregate as the Kafka key.",
+  "wrong-key": "Sort by a sequence, not by a time or a UUID.",
   "reuses-sequence": "Replace an idempotent producer after any failed send, or use one that is not idempotent.",
   "resends-for-ever": "Make sure that each acked event is marked, and that the claim leaves marked events out.",
   "unstable-id": "Store the message id with the event, and send that one on every attempt.",
@@ -39,22 +41,28 @@ const BY_KIND: Record<Kind, string> = {
     "A rollback leaves an id unused for good. Wait on a gap only while an older transaction is still running.",
   "instances-repeat": "Lock the rows that an instance claims (FOR UPDATE SKIP LOCKED) until it has marked them.",
   "deletes-unsent": "Prune only rows that are marked as published, never by age alone.",
+  "slower-than-promised": "Shorten the relay's pauses and timers, or set promises.recoveryMs to what you accept.",
+  "wears-out": "Look for what the error path does not give back: a pooled connection, a channel, a permit or a worker.",
+  "misses-earlier-rows":
+    "At the first start, send the rows that are already there, or create the replication slot in the migration that creates the table.",
+  "breaks-on-large-ids":
+    "Keep an id as a bigint or as text all the way: in casts, in a cursor's column, and in the code.",
+  "depends-on-time-zone": "Store times with their zone, and compare them in the database, with the database's clock.",
+  "skips-oversized":
+    "Leave an event that the broker will not take unmarked, or set it aside where somebody will see it.",
+  "changes-route": "Send every attempt where the first one went. An event that cannot go there has not been delivered.",
+  "changes-on-retry": "Build every attempt's message in one place, from what is stored with the event.",
 };
 
 const BY_CAUSE: Record<string, string> = {
-  "no-deadline-on-postgres":
-    "Give each query a deadline on the client, and replace the connection when it passes: query_timeout in node-postgres " +
-    "(`extra` in TypeORM, which reuses that connection unless you exit), socketTimeout in pgjdbc, a context with a timeout in pgx, command_timeout in asyncpg and Npgsql. " +
-    "statement_timeout does not help, since the server's error cannot arrive. Set idle_in_transaction_session_timeout too.",
-  "no-deadline-on-the-server":
-    "Set idle_in_transaction_session_timeout for row locks, idle_session_timeout for session locks, or wal_sender_timeout for a slot.",
-  "no-deadline-on-kafka":
-    "Give each produce a deadline: requestTimeout with enforceRequestTimeout in kafkajs, request.timeout.ms in the Java " +
-    "client, socket.timeout.ms in librdkafka, RequestTimeoutOverhead in franz-go.",
-  "no-deadline-on-rabbitmq":
-    "Give each confirm a deadline and turn heartbeats on: ?heartbeat=10 in amqplib's URL, heartbeat in pika, " +
-    "waitForConfirmsOrDie(timeout) in the Java client, WaitContext in amqp091-go. Reconnect when either runs out.",
-  "asks-for-no-ack": "Turn on publisher confirms, and mark an event only once it has been confirmed.",
+  "sets-aside":
+    "Retry an event whose publish failed. If the relay does so on a timer, state that in promises.recoveryMs or give timers.ageSql.",
+  "marks-unread-rows":
+    "Mark exactly the rows that were published, by their ids. A range or a time also covers late commits.",
+  "marks-after-one-sink": "Mark an event only once every sink has acked it, or keep a mark for each sink.",
+  "drops-payload": "Build every message from the whole row, in one place. Look at the code that retries or recovers.",
+  "crash-loop": "Find the error in the relay's output. A restart must get past whatever ended the last one.",
+  "blocks-aggregate": "Release or take back the claim on an event that was delivered, so that its successors can go.",
   "never-published":
     "Store every event in the application's transaction, and have something retry each one that is not marked, also after a restart.",
   "commits-without-publishing": "Write the event to an outbox in the same transaction, and have a relay publish it.",
@@ -65,8 +73,27 @@ const BY_GUARANTEE: Partial<Record<Guarantee, string>> = {
     "Record the event's id in the same transaction as its effect, and acknowledge only after that has committed.",
 };
 
-/** The usual cure for what the evidence looks like. */
-export function remedyFor({ cause, kind, guarantee }: Violation): string {
+const RUNTIMES: [Runtime, RegExp][] = [
+  ["node", /^(node|npm|npx|pnpm|yarn|tsx|bun)$/],
+  ["jvm", /^(java|mvnw?|gradlew?)$/],
+  ["python", /^(python[\d.]*|uv|poetry|uvicorn|celery)$/],
+  ["go", /^go$/],
+  ["dotnet", /^dotnet$/],
+];
+
+function runtimeOf(config: Config | undefined): Runtime | undefined {
+  const program = config?.relay?.command?.[0]?.split("/").at(-1) ?? "";
+  return RUNTIMES.find(([, programs]) => programs.test(program))?.[0];
+}
+
+/** The usual cure for what the evidence shows, for the relay's own broker and, where its command tells, its client. */
+export function remedyFor({ cause, kind, guarantee, service }: Violation, config?: Config): string {
+  const own = service && adviceOn(service).remedies[cause];
+  if (own) {
+    const runtime = runtimeOf(config);
+    const clients = Object.entries(own.clients ?? {}).filter(([name]) => (runtime ?? name) === name);
+    return clients.length > 0 ? `${own.text} Use ${clients.map(([, how]) => how).join("; ")}.` : own.text;
+  }
   return (
     BY_CAUSE[cause] ??
     (kind && BY_KIND[kind]) ??

@@ -1,5 +1,6 @@
+import type { Service } from "./config.js";
 import type { Guarantee } from "./guarantees.js";
-import type { EventRef, History } from "./history.js";
+import type { Doubt, EventRef, History } from "./history.js";
 import type { Kind } from "./kinds.js";
 
 export type Verdict = "pass" | "fail" | "inconclusive";
@@ -13,7 +14,11 @@ export interface Violation {
   kind?: Kind | undefined;
   /** The shape of the evidence, in a few hyphenated words. Violations with one guarantee and cause are one finding. */
   cause: string;
+  /** What tells this bug from another with the same cause, such as the guilty statement. It is the same in every run. */
+  evidence?: string | undefined;
   sink?: string | undefined;
+  /** The service that the relay was dealing with, which the remedy must fit. */
+  service?: Service | undefined;
   /** How many events it concerns. `events` lists only the first of them. */
   count: number;
   events: EventRef[];
@@ -24,10 +29,17 @@ export interface Violation {
   needsConfirming: boolean;
 }
 
+/** The id of the finding that a violation belongs to. */
+export function findingId({ guarantee, cause }: Pick<Violation, "guarantee" | "cause">): string {
+  return `${guarantee}/${cause}`;
+}
+
 export interface GuaranteeState {
   state: "held" | "violated" | "not-tested";
   /** Why it was not tested. */
   why?: string | undefined;
+  /** The faults that landed and could have broken it. */
+  under?: string[] | undefined;
 }
 
 /** Something that a scenario says about a run, beyond the guarantees. */
@@ -44,6 +56,23 @@ export interface Measurement {
   unit: string;
 }
 
+/** Something that breaks no guarantee and would hurt in production. It fails a check only above the config's limit. */
+export interface Hazard extends Measurement {
+  limit?: number | undefined;
+}
+
+export const PARTS_OF_A_CHECK = [
+  "baseline",
+  "saved",
+  "sweep",
+  "chain",
+  "recovery",
+  "probe",
+  "search",
+  "finding",
+] as const;
+export type Part = (typeof PARTS_OF_A_CHECK)[number];
+
 export interface RunResult {
   /** Unique in an invocation. */
   scenario: string;
@@ -51,12 +80,16 @@ export interface RunResult {
   verdict: Verdict;
   /** Why the verdict is not `pass`, where the violations do not say. */
   reason?: string | undefined;
+  /** The kinds of doubt that keep it from passing. */
+  doubts?: Doubt["kind"][] | undefined;
   /** The violations that the scenario expects. If there are any, a pass means that the subject is broken as claimed. */
   expected: Guarantee[];
   mode: History["mode"];
   seed: number;
   /** The plan, one sentence for each action. */
   actions: string[];
+  /** What a run of a check belongs to. */
+  part?: Part | undefined;
   /** Where a run of a sweep sits in the coverage grid. */
   cell?: { point: string; fault: string } | undefined;
   /** The kinds of fault that this run of a check is able to expose. */
@@ -82,6 +115,12 @@ export interface Finding {
   id: string;
   guarantee: Guarantee;
   kind?: Kind | undefined;
+  /** The other ids under which runs showed the same bug. */
+  covers?: string[] | undefined;
+  /** The evidence of its violations. A baseline file accepts the finding only while it has no other. */
+  evidence?: string[] | undefined;
+  /** A saved replay showed it, so no waiver covers it. */
+  saved?: boolean | undefined;
   message: string;
   remedy: string;
   /** The `scenario` of the smallest run that shows it. */
@@ -131,7 +170,9 @@ export interface Results {
         /** It made all of its share. */
         complete?: boolean;
         /** The runs that it counts on other shards to make. */
-        leftToOthers?: string[];
+        leftToOthers?: { name: string; part: Part }[];
+        /** Those of its own share that the config could not stage. */
+        unfit?: string[];
       }
     | undefined;
   guarantees: Record<Guarantee, GuaranteeState>;
@@ -140,6 +181,7 @@ export interface Results {
   resolved: string[];
   kinds: KindState[];
   measurements: Measurement[];
+  hazards?: Hazard[] | undefined;
   /** Scenarios or parts of a check that did not run, each with the reason. */
   leftOut: string[];
   runs: RunResult[];

@@ -12,3 +12,14 @@ export function indexAfter<T>(sorted: T[], keyOf: (item: T) => number, value: nu
 export function firstAfter<T>(sorted: T[], keyOf: (item: T) => number, value: number): T | undefined {
   return sorted[indexAfter(sorted, keyOf, value)];
 }
+
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}

@@ -6,7 +6,8 @@ export { type Redact, redactor } from "./redactor.js";
 
 /** The fields that hold only the harness's own words and ids, by their paths without indexes. All others are redacted. */
 const STRUCTURAL = new Set([
-  ...["mode", "order", "actors", "events", "faults", "effects", "series", "drain"],
+  ...["mode", "order", "actors", "events", "faults", "effects", "series", "drain", "learned", "agedColumns"],
+  ...["changes.table", "changes.kind", "changes.columns.name", "steps.boundary", "doubts.kind"],
   ...["transactions.by", "transactions.outcome", "receipts.actor", "receipts.via"],
   ...["steps.actor", "steps.service", "steps.operation", "steps.sinks", "steps.acks", "steps.outcome", "steps.ends"],
   ...["incidents.actor", "incidents.what", "incidents.service", "output.actor"],
@@ -14,7 +15,7 @@ const STRUCTURAL = new Set([
 ]);
 
 /** The fields that are only read by people. Any other may be compared, so its values stay as distinct as they were. */
-const PROSE = new Set(["output.text", "steps.detail", "steps.reply", "sinks.sends.altered", "doubts", "spoiled"]);
+const PROSE = new Set(["output.text", "steps.detail", "steps.reply", "sinks.sends.altered", "doubts.text"]);
 
 const NOT_OURS = "Not recorded, because a message in it has no event of this run.";
 

@@ -1,10 +1,8 @@
 // How plans and histories are put into words, in the terminal and in reports alike.
-import type { Service } from "./config.js";
+import { isDatabase, titleOf } from "../adapters/products.js";
 import type { History, Step } from "./history.js";
 import { type Action, aggregatesOf, type NetworkEffect, type Point, type StageAction } from "./plan.js";
 import { labelOf } from "./reading.js";
-
-export const SERVICE_NAMES: Record<Service, string> = { postgres: "Postgres", kafka: "Kafka", rabbitmq: "RabbitMQ" };
 
 const EFFECTS: Record<NetworkEffect, string> = {
   outage: "take down",
@@ -51,7 +49,7 @@ export function describePoint({ phase, service, operation, event, statement, fol
     follows !== undefined && `of ${shorten(follows, 60)}`,
     nth !== undefined && nth > 1 && `#${nth}`,
     event && `of ${event}`,
-    service && service !== "postgres" && `on ${SERVICE_NAMES[service]}`,
+    service && !isDatabase(service) && `on ${titleOf(service)}`,
     place && `at place ${place}`,
   ]
     .filter(Boolean)
@@ -90,20 +88,20 @@ export function describeAction(action: Action): string {
     case "hold":
       return `hold ${action.actor}'s step`;
     case "terminate-backend":
-      return `terminate ${action.actor}'s Postgres backends`;
+      return `terminate ${action.actor}'s ${action.nth ? `database session #${action.nth}` : "database sessions"}`;
     case "cut":
     case "silence":
-      return `${action.do} ${action.actor}'s ${action.service ? `connections to ${SERVICE_NAMES[action.service]}` : "connection"}`;
+      return `${action.do} ${action.actor}'s ${action.service ? `${action.nth ? `connection #${action.nth}` : "connections"} to ${titleOf(action.service)}` : "connection"}`;
     case "network":
-      return `${EFFECTS[action.effect]} ${action.actor}'s link to ${SERVICE_NAMES[action.service]}`;
+      return `${EFFECTS[action.effect]} ${action.actor}'s link to ${titleOf(action.service)}`;
     case "refuse":
       return `have the broker refuse ${action.actor}'s publish`;
     case "refuse-all":
-      return `have ${SERVICE_NAMES[action.service]} refuse every publish`;
+      return `have ${titleOf(action.service)} refuse every publish`;
     case "unbind":
-      return `remove the binding in ${SERVICE_NAMES[action.service]}`;
+      return `remove the binding in ${titleOf(action.service)}`;
     case "crash":
-      return `kill ${SERVICE_NAMES[action.service]}`;
+      return `kill ${titleOf(action.service)}`;
     case "sql":
       return `run SQL: ${shorten(action.sql.replace(/\s+/g, " ").trim(), 80)}`;
     case "sample":

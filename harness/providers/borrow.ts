@@ -4,7 +4,8 @@ import { within } from "../system/wait.js";
 import { clusterOf } from "./cluster.js";
 import { DAEMON_VARIABLE, linkToDaemon, STANDING_TENANTS } from "./daemon-link.js";
 import { askedProvider, ownProvider, type ProviderOptions } from "./own.js";
-import type { Cluster, NonEmpty, Provider, Server, ServiceChoice } from "./provider.js";
+import type { Provider } from "./provider.js";
+import type { Cluster, NonEmpty, Server, ServiceChoice } from "./server.js";
 
 const isDefault = (choice: ServiceChoice): boolean => Object.values(choice).every((value) => value === undefined);
 

@@ -1,4 +1,4 @@
-import type { Cluster, NonEmpty, Server } from "./provider.js";
+import type { Cluster, NonEmpty, Server } from "./server.js";
 
 export function clusterOf<Details extends object>(nodes: NonEmpty<Server>, details: Details): Cluster<Details> {
   const died = Promise.race(nodes.map((node) => node.died));

@@ -4,7 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { ServiceError } from "../model/errors.js";
-import type { Address, NonEmpty, Provider, Server } from "./provider.js";
+import type { Provider } from "./provider.js";
+import type { Address, NonEmpty, Server } from "./server.js";
 
 /** The tenants that a standing cluster has room for. */
 export const STANDING_TENANTS = 16;

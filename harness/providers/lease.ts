@@ -1,7 +1,7 @@
 import { ServiceError } from "../model/errors.js";
 import type { NodeAction } from "./daemon-link.js";
-import type { Cluster } from "./provider.js";
 import type { Recipe } from "./recipe.js";
+import type { Cluster } from "./server.js";
 import type { WarmPool } from "./warm-pool.js";
 
 /** One of the standing services. */

@@ -1,8 +1,9 @@
 import { ServiceError } from "../model/errors.js";
 import type { Progress } from "../system/programs.js";
 import { startCluster } from "./cluster.js";
-import type { Provider, ServiceChoice } from "./provider.js";
+import type { Provider } from "./provider.js";
 import { Scope } from "./scope.js";
+import type { ServiceChoice } from "./server.js";
 import { satisfies } from "./source.js";
 import { supervise } from "./supervise.js";
 

@@ -2,7 +2,8 @@ import { messageOf, ServiceError, UsageError } from "../model/errors.js";
 import { dockerEngine } from "../system/docker.js";
 import type { Progress } from "../system/programs.js";
 import { localProvider } from "./local.js";
-import { PROVIDERS, type Provider, type ServiceChoice } from "./provider.js";
+import { PROVIDERS, type Provider } from "./provider.js";
+import type { ServiceChoice } from "./server.js";
 
 export interface ProviderOptions {
   provider?: Provider["name"] | undefined;

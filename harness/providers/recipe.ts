@@ -1,7 +1,7 @@
 // What an adapter tells the providers, so that they can run its product without knowing it.
 import type { ProcessTree } from "../system/process.js";
-import type { Address, Cluster, NonEmpty, ServiceChoice } from "./provider.js";
 import type { Scope } from "./scope.js";
+import type { Address, Cluster, NonEmpty, ServiceChoice } from "./server.js";
 import type { Source } from "./source.js";
 
 /** What is asked of a recipe. */

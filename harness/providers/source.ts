@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { isCached } from "../system/cache.js";
-import type { Credentials } from "./provider.js";
+import type { Credentials } from "./server.js";
 
 /** Where the local provider would get a service from. For a missing one, `detail` says what to install. */
 export interface Source {

@@ -3,9 +3,9 @@ import { LOOPBACK } from "../system/ports.js";
 import { describeExit, type ProcessTree } from "../system/process.js";
 import { quoted } from "../system/tail.js";
 import { waitFor, within } from "../system/wait.js";
-import type { Address, Server } from "./provider.js";
 import type { ProcessNode } from "./recipe.js";
 import type { Scope } from "./scope.js";
+import type { Address, Server } from "./server.js";
 
 const START_MS = 180_000;
 

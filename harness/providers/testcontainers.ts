@@ -4,9 +4,10 @@ import { dockerEngine, dockerName, ensureImage, removerOf } from "../system/dock
 import { LOOPBACK } from "../system/ports.js";
 import type { Progress } from "../system/programs.js";
 import { startCluster } from "./cluster.js";
-import type { Provider, Server } from "./provider.js";
+import type { Provider } from "./provider.js";
 import { type ContainerNode, imageOf } from "./recipe.js";
 import { Scope } from "./scope.js";
+import type { Server } from "./server.js";
 import { supervise } from "./supervise.js";
 
 /** Readiness is left to the recipe's probe, which is the same for a revival and for the local provider. */

@@ -1,4 +1,4 @@
-import type { Cluster } from "./provider.js";
+import type { Cluster } from "./server.js";
 
 /** Clusters of one recipe that are started ahead of need. */
 export class WarmPool {

@@ -152,7 +152,8 @@ function cut(history: History, violations: Violation[]): Pick<ExcerptedRun, "his
     })),
     incidents: near(history.incidents),
     output: near(history.output).map((output) => ({ ...output, text: plain(shorten(output.text, 2 * MAX_TEXT)) })),
-    marked: around(history.marked, anchors, MAX_RECORDS).flatMap((index) => history.marked[index] ?? []),
+    changes: near(history.changes).map((change) => ({ ...change, events: events(change.events) })),
+    rests: near(history.rests),
     sinks: sinks.map(({ sink, sends }) => ({ ...sink, sends })),
     effects: history.effects.map((one) => ({ ...one, counts: keptEvents.map((ref) => one.counts[ref] ?? 0) })),
     observations: history.observations.slice(0, 50).map((one) => ({ ...one, rows: one.rows.slice(0, 20) })),
@@ -160,6 +161,8 @@ function cut(history: History, violations: Violation[]): Pick<ExcerptedRun, "his
     series: [],
     drain: drain && {
       ...drain,
+      late: drain.late && { ...drain.late, events: events(drain.late.events) },
+      canary: drain.canary && { ...drain.canary, events: events(drain.canary.events) },
       nudge: drain.nudge && { event: events([drain.nudge.event])[0] ?? -1, missing: events(drain.nudge.missing) },
     },
     whole: {

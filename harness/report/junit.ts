@@ -1,10 +1,11 @@
 import { create } from "xmlbuilder2";
 import { GUARANTEE_NAMES } from "../model/guarantees.js";
-import type { Finding, Results, RunResult, Verdict } from "../model/results.js";
+import type { Finding, Hazard, Results, RunResult, Verdict } from "../model/results.js";
 import { shorten } from "../model/wording.js";
 import {
   caveatsOf,
   expectation,
+  hazardLine,
   measured,
   outcomeOf,
   problemsOf,
@@ -46,6 +47,11 @@ function findingCase(finding: Finding, folder: string): Case {
   const message = isNew ? finding.message : `A ${finding.status} finding: ${finding.message}`;
   const lines = [message, `Remedy: ${finding.remedy}`, replayRate(finding), replayCommand(folder, finding.replay)];
   return { group: "findings", name: finding.id, durationMs: 0, status: isNew ? "failure" : "skipped", lines };
+}
+
+function hazardCase(hazard: Hazard): Case {
+  const status = hazard.value > (hazard.limit ?? hazard.value) ? "failure" : "skipped";
+  return { group: "hazards", name: hazard.name, durationMs: 0, status, lines: [hazardLine(hazard)] };
 }
 
 function untestedCases({ command, guarantees, kinds, leftOut }: Results): Case[] {
@@ -90,6 +96,7 @@ export function renderJunit(results: Results, folder: string): string {
     [
       ...results.findings.map((finding) => findingCase(finding, folder)),
       ...results.runs.map((run) => runCase(run, results, folder)),
+      ...(results.hazards ?? []).map(hazardCase),
       ...untestedCases(results),
     ],
     results,

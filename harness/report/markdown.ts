@@ -6,6 +6,8 @@ import {
   caveatsOf,
   expectation,
   findingTally,
+  groundsOf,
+  hazardLine,
   measured,
   OUTCOME_WORDS,
   OUTCOMES,
@@ -71,7 +73,7 @@ function checkBlocks(results: Results): string[] {
     "### Guarantees",
     table(
       ["guarantee", "state", "why"],
-      GUARANTEE_NAMES.map((name) => [name, STATE_WORDS[guarantees[name].state], guarantees[name].why ?? ""]),
+      GUARANTEE_NAMES.map((name) => [name, STATE_WORDS[guarantees[name].state], groundsOf(guarantees[name])]),
     ),
     ...(coverage ? [`Tried ${coverage.tried} of ${coverage.points} pairs of a point and a fault.`] : []),
     ...section("Resolved", results.resolved),
@@ -112,6 +114,7 @@ export function renderMarkdown(results: Results, folder: string): string {
     ...caveatsOf(results).map((caveat) => `> ${text(caveat)}`),
     ...results.findings.flatMap((finding) => findingBlocks(finding, folder)),
     ...(isCheck ? checkBlocks(results) : scenarioBlocks(results.runs, folder)),
+    ...section("Hazards", (results.hazards ?? []).map(hazardLine)),
     ...section("Measured", results.measurements.map(measured)),
     ...section("Left out", results.leftOut),
     text(

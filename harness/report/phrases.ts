@@ -1,6 +1,6 @@
 // What every report says in the same words. The page's script uses it too, so it imports nothing from Node.
 import { remedyFor } from "../model/remedies.js";
-import type { Finding, GuaranteeState, Measurement, Results, RunResult } from "../model/results.js";
+import type { Finding, GuaranteeState, Hazard, Measurement, Results, RunResult } from "../model/results.js";
 import { plural } from "../model/wording.js";
 
 /** A run's verdict, with the passes that rest on an expected violation set apart. */
@@ -59,8 +59,17 @@ export function problemsOf(run: RunResult): string[] {
   ];
 }
 
+/** Why a guarantee was not tested, or what it held under. */
+export function groundsOf({ why, under = [] }: GuaranteeState): string {
+  return why ?? (under.length > 0 ? `under ${under.join(", ")}` : "");
+}
+
+export function hazardLine({ limit, ...figure }: Hazard): string {
+  return `${measured(figure)}${limit === undefined ? "" : ` (the config's limit is ${limit})`}`;
+}
+
 export function remediesOf({ violations }: RunResult): string {
-  return [...new Set(violations.map(remedyFor))].join(" ");
+  return [...new Set(violations.map((violation) => remedyFor(violation)))].join(" ");
 }
 
 /** Such as "12 runs: 1 failed, 11 passed". */

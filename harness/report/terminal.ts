@@ -8,6 +8,7 @@ import {
   caveatsOf,
   expectation,
   findingTally,
+  hazardLine,
   measured,
   type Outcome,
   outcomeOf,
@@ -92,6 +93,7 @@ export function kindNotes({ kinds }: Results, state: "tested" | "not-tested"): s
 
 function checkLines(results: Results, colour: boolean): string[] {
   const { coverage, kinds } = results;
+  const landed = [...new Set(GUARANTEE_NAMES.flatMap((name) => results.guarantees[name].under ?? []))].sort();
   const tested = kinds.filter((kind) => kind.state !== "not-tested").length;
   return [
     "Guarantees:",
@@ -99,6 +101,7 @@ function checkLines(results: Results, colour: boolean): string[] {
       const { state, why } = results.guarantees[name];
       return `  ${name.padEnd(20)}${paint(STATE_STYLES[state], STATE_WORDS[state], colour)}${why ? `: ${oneLine(why)}` : ""}`;
     }),
+    ...(landed.length > 0 ? [`Held under: ${oneLine(landed.join(", "))}`] : []),
     ...(coverage ? [`Coverage: tried ${coverage.tried} of ${coverage.points} pairs of a point and a fault`] : []),
     ...(kinds.length > 0 ? [`Kinds of fault: tested ${tested} of ${kinds.length}`] : []),
     ...section("Survived", kindNotes(results, "tested")),
@@ -119,6 +122,7 @@ export function summaryLines(results: Results, folder: string, colour: boolean):
     : results.runs.filter(({ verdict }) => results.command === "run" && verdict !== "pass");
   return [
     ...(results.command === "check" ? checkLines(results, colour) : []),
+    ...section("Hazards", (results.hazards ?? []).map(hazardLine)),
     ...section("Measured", results.measurements.map(measured)),
     ...section("Left out", results.leftOut),
     ...section(

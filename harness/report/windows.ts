@@ -1,6 +1,6 @@
 // Chooses the parts of a long history that are worth keeping.
 import type { EventRef, History, Moment, Step } from "../model/history.js";
-import { idleSteps } from "../model/reading.js";
+import { closingEvents, idleSteps } from "../model/reading.js";
 import type { Violation } from "../model/results.js";
 import { indexAfter } from "../model/search.js";
 
@@ -81,7 +81,7 @@ export function chooseEvents(history: History, violations: Violation[], steps: n
   const chosen = new Set([
     ...violations.flatMap(({ events }) => events.slice(0, MAX_EVIDENCE)),
     ...lists.flatMap((events) => events.slice(0, 1)),
-    ...(history.drain?.nudge ? [history.drain.nudge.event] : []),
+    ...closingEvents(history),
   ]);
   for (const events of lists) for (const event of events) if (chosen.size < MAX_EVENTS) chosen.add(event);
   return [...chosen].filter((ref) => history.events[ref]).sort((a, b) => a - b);

@@ -9,7 +9,8 @@ import { loadConfig } from "../../harness/config/file.js";
 import { UsageError } from "../../harness/model/errors.js";
 import { fill } from "../../harness/model/placeholders.js";
 import { chooseProvider } from "../../harness/providers/choose.js";
-import type { DatabaseServer, Provider } from "../../harness/providers/provider.js";
+import type { Provider } from "../../harness/providers/provider.js";
+import type { DatabaseServer } from "../../harness/providers/server.js";
 import { folderWith } from "../unit/config/folder.js";
 import { start } from "./servers.js";
 

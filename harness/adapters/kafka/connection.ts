@@ -1,6 +1,6 @@
 import { connect, type Socket } from "node:net";
 import { Framer } from "../../gate/framer.js";
-import type { Address } from "../../providers/provider.js";
+import type { Address } from "../../providers/server.js";
 import { within } from "../../system/wait.js";
 import { KafkaReader } from "./reader.js";
 import { SIZED } from "./wire.js";

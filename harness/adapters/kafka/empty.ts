@@ -1,4 +1,4 @@
-import type { Address } from "../../providers/provider.js";
+import type { Address } from "../../providers/server.js";
 import { waitFor } from "../../system/wait.js";
 
 /** Deletes every topic and consumer group of a broker. Throws if it cannot, as when a group still has members. */

@@ -2,7 +2,7 @@ import type { Admin } from "kafkajs";
 import pLimit from "p-limit";
 import { type Config, sinkName } from "../../model/config.js";
 import { mentions } from "../../model/placeholders.js";
-import type { Server } from "../../providers/provider.js";
+import type { Server } from "../../providers/server.js";
 import { waitFor } from "../../system/wait.js";
 import type { BrokerHost, BrokerRun, Visit } from "../broker.js";
 import { KafkaConnection } from "./connection.js";

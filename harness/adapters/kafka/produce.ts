@@ -2,14 +2,13 @@ import {
   excerpt,
   headerNames,
   KEY_LENGTH,
-  type PublishedMessage,
   type Recogniser,
   type Reply,
   type Request,
   WireError,
 } from "../../gate/wire.js";
 import type { RawMessage } from "../../model/config.js";
-import type { EventRef } from "../../model/history.js";
+import type { EventRef, PublishedMessage } from "../../model/history.js";
 import { LIMITS } from "../../model/limits.js";
 import type { KafkaReader } from "./reader.js";
 import { type Batch, CRC_OFFSET, readBatches, textOf } from "./records.js";

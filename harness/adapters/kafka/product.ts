@@ -1,8 +1,10 @@
 import type { BrokerProduct, SchemaKit } from "../product.js";
+import { kafkaAdvice } from "./advice.js";
 
 export const kafka = {
   title: "Kafka",
   role: "broker",
+  advice: kafkaAdvice,
   placeholders: ["brokers", "host", "port"],
   sinkSchema: ({ z, name }: SchemaKit) =>
     z.strictObject({ topic: name, partitions: z.number().int().min(1).max(64).default(4) }),

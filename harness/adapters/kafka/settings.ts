@@ -1,5 +1,5 @@
 import { connect } from "node:net";
-import type { Address } from "../../providers/provider.js";
+import type { Address } from "../../providers/server.js";
 
 export const KAFKA_VERSION = "4.3.1";
 export const CLUSTER_ID = "b3V0Ym94LWNyYXNodGVzdA";

@@ -1,7 +1,7 @@
 import { Framer, type Framing } from "../../gate/framer.js";
 import type { Piece, Recogniser, Reply, Request, Wire } from "../../gate/wire.js";
 import type { EventRef } from "../../model/history.js";
-import type { Address } from "../../providers/provider.js";
+import type { Address } from "../../providers/server.js";
 import { afterFetched, afterShareFetched } from "./fetch.js";
 import { errorName, readProduce, type Topics } from "./produce.js";
 import { KafkaReader } from "./reader.js";

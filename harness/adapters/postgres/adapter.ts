@@ -1,6 +1,6 @@
 import { serverOf } from "../../providers/cluster.js";
-import type { Credentials } from "../../providers/provider.js";
 import type { Recipe } from "../../providers/recipe.js";
+import type { Credentials } from "../../providers/server.js";
 import type { DatabaseAdapter } from "../adapter.js";
 import { postgresContainers } from "./container.js";
 import { PostgresHost } from "./host.js";

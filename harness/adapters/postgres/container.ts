@@ -1,5 +1,5 @@
-import type { Credentials } from "../../providers/provider.js";
 import type { ContainerNode, Layout } from "../../providers/recipe.js";
+import type { Credentials } from "../../providers/server.js";
 import { newCredentials } from "../../providers/source.js";
 import { uniqueName } from "../../system/docker.js";
 import { freePort } from "../../system/ports.js";

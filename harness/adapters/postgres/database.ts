@@ -1,6 +1,6 @@
 import pg from "pg";
 import type { Values } from "../../model/placeholders.js";
-import type { Address, PostgresServer } from "../../providers/provider.js";
+import type { Address, DatabaseServer } from "../../providers/server.js";
 
 const ignore = (): void => {};
 
@@ -9,7 +9,7 @@ export class Database {
   private readonly pool: pg.Pool;
 
   constructor(
-    readonly server: PostgresServer,
+    readonly server: DatabaseServer,
     readonly name: string,
   ) {
     this.pool = new pg.Pool({

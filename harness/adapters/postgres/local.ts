@@ -1,8 +1,8 @@
 import { chown, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Credentials } from "../../providers/provider.js";
 import type { Layout, Order, ProcessNode } from "../../providers/recipe.js";
 import type { Scope } from "../../providers/scope.js";
+import type { Credentials } from "../../providers/server.js";
 import { newCredentials } from "../../providers/source.js";
 import { freePort, LOOPBACK } from "../../system/ports.js";
 import { spawnTree } from "../../system/process.js";

@@ -1,8 +1,10 @@
 import type { DatabaseProduct } from "../product.js";
+import { postgresAdvice } from "./advice.js";
 
 export const postgres = {
   title: "Postgres",
   role: "database",
+  advice: postgresAdvice,
   placeholders: ["url", "jdbcUrl", "host", "port", "user", "password", "database"],
   dumpCommand: "pg_dump --schema-only",
   draftEnv: {

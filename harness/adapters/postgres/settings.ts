@@ -1,4 +1,4 @@
-import type { Address, Credentials } from "../../providers/provider.js";
+import type { Address, Credentials } from "../../providers/server.js";
 
 /** Flags of initdb, for both providers. Small WAL segments make a data folder quick to copy. */
 export const INITDB_FLAGS = ["--auth=md5", "--encoding=UTF8", "--no-locale", "--no-sync", "--wal-segsize=1"];

@@ -49,13 +49,3 @@ export function abridge(sql: string, length: number): string {
   const [clauses = ""] = /\s(?:where|order by|limit|fetch first)\s.*/is.exec(sql.slice(-length / 2)) ?? [];
   return shorten(sql, length - clauses.length) + clauses;
 }
-
-/** Whether a normalised statement, sent in a transaction, ends it with a commit. */
-export function isCommit(statement: string): boolean {
-  return /(^|; ?)(commit|end)( work| transaction)?$/i.test(statement);
-}
-
-/** Whether the statement does nothing but begin or end a transaction. */
-export function isBoundary(statement: string): boolean {
-  return /^(begin|start transaction|commit|rollback)\b[^;]*$/i.test(statement);
-}

@@ -1,4 +1,5 @@
-import type { Boundary, Request } from "../../gate/wire.js";
+import type { Request } from "../../gate/wire.js";
+import type { Boundary } from "../../model/history.js";
 import { type Token, tokensOf } from "./script-tokens.js";
 
 /** What one statement asks for. */

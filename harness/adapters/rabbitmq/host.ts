@@ -1,6 +1,6 @@
 import type { Config } from "../../model/config.js";
 import { mentions, type Values } from "../../model/placeholders.js";
-import type { Address } from "../../providers/provider.js";
+import type { Address } from "../../providers/server.js";
 import type { BrokerHost, BrokerRun, Visit } from "../broker.js";
 import type { RabbitServer } from "./settings.js";
 import { RabbitSinks } from "./sinks.js";

@@ -1,8 +1,10 @@
 import type { BrokerProduct, SchemaKit } from "../product.js";
+import { rabbitmqAdvice } from "./advice.js";
 
 export const rabbitmq = {
   title: "RabbitMQ",
   role: "broker",
+  advice: rabbitmqAdvice,
   placeholders: ["url", "host", "port", "user", "password", "vhost"],
   sinkSchema: ({ z, name }: SchemaKit) =>
     z.strictObject({

@@ -1,5 +1,5 @@
 import type { ChannelModel } from "amqplib";
-import type { Address, Credentials, Server } from "../../providers/provider.js";
+import type { Address, Credentials, Server } from "../../providers/server.js";
 
 export interface RabbitDetails {
   /** Has every permission in every virtual host. */

@@ -1,5 +1,5 @@
 import { ServiceError } from "../../model/errors.js";
-import type { Address } from "../../providers/provider.js";
+import type { Address } from "../../providers/server.js";
 import { freePort, LOOPBACK, releasePort } from "../../system/ports.js";
 
 /** A port that Toxiproxy may listen on. */

@@ -1,6 +1,6 @@
 import { type ICreateToxicBody, type Proxy as RemoteProxy, Toxiproxy } from "toxiproxy-node-client";
 import type { NetworkEffect } from "../../model/plan.js";
-import type { Address } from "../../providers/provider.js";
+import type { Address } from "../../providers/server.js";
 import { within } from "../../system/wait.js";
 import type { PortAccount, ProxyPort } from "./ports.js";
 

@@ -1,6 +1,6 @@
 import { get } from "node:http";
 import { text } from "node:stream/consumers";
-import type { Address } from "../../providers/provider.js";
+import type { Address } from "../../providers/server.js";
 
 export interface ToxiproxyDetails {
   /** The only ports that its proxies can be reached on, if it is in a container. */

@@ -7,7 +7,7 @@ import { fold } from "./folds.js";
 import { moveFocus } from "./keys.js";
 import { laneStates, lanesOf } from "./lanes.js";
 import { classes } from "./parts.js";
-import type { Row } from "./rows.js";
+import type { Row } from "./row.js";
 
 interface Props {
   history: Excerpt;

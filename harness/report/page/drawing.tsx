@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import type { Lane, LaneState } from "./lanes.js";
 import { classes } from "./parts.js";
-import type { Arrow, Row } from "./rows.js";
+import type { Arrow, Row } from "./row.js";
 
 export function laneX(place: number, count: number): number {
   return 7 + (place * 80) / Math.max(1, count - 1);

@@ -1,7 +1,7 @@
 // Decides which rows of the diagram are folded away.
 import { groupBy } from "../../model/reading.js";
 import { plural } from "../../model/wording.js";
-import type { Row } from "./rows.js";
+import type { Row } from "./row.js";
 
 /** Rows `from` up to `to`: one row by itself, or a fold with a label. */
 export interface Stretch {

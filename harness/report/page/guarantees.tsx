@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { GUARANTEE_NAMES, GUARANTEES, type Guarantee } from "../../model/guarantees.js";
 import type { Finding, Results, RunResult } from "../../model/results.js";
-import { STATE_WORDS } from "../phrases.js";
+import { groundsOf, STATE_WORDS } from "../phrases.js";
 import { prose, Sign, type Tone } from "./parts.js";
 
 interface Props {
@@ -29,12 +29,14 @@ export function Guarantees(props: Props): VNode {
       {GUARANTEE_NAMES.map((name) => {
         const [tone, word] = standing(name, props);
         const { state, why } = props.states[name];
+        const grounds = groundsOf(props.states[name]);
         return (
           <li key={name} class={tone}>
             <Sign tone={tone} />
             <div>
               <strong>{name}</strong> <span class="toned">{word}</span>
               <p class="muted">{prose((state === "not-tested" && why) || GUARANTEES[name])}</p>
+              {state === "held" && grounds && <p class="muted small">Held {grounds}.</p>}
             </div>
           </li>
         );

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
+import { titleOf } from "../../adapters/products.js";
 import type { EventRef, Moment } from "../../model/history.js";
-import { actorTitle, SERVICE_NAMES } from "../../model/wording.js";
+import { actorTitle } from "../../model/wording.js";
 import type { Excerpt, KeptStep } from "../excerpt.js";
 import { stepNumber } from "./labels.js";
 import { Badge, Pairs, time } from "./parts.js";
-import type { Row } from "./rows.js";
+import type { Row } from "./row.js";
 
 interface Props {
   history: Excerpt;
@@ -29,7 +30,7 @@ function StepDetail({ step }: { step: KeptStep }): VNode {
   });
   const fate =
     step.sent === undefined
-      ? `Never sent: ${SERVICE_NAMES[step.service]} did not see it.`
+      ? `Never sent: ${titleOf(step.service)} did not see it.`
       : step.answered !== undefined && step.delivered === undefined && "Done, but the reply never arrived.";
   return (
     <>
@@ -81,7 +82,7 @@ export function Inspector({ history, row, guilty, link, followed, follow }: Prop
       <h4>
         <span>
           {step
-            ? `Step ${stepNumber(step)}: ${actorTitle(history, step.actor)} to ${SERVICE_NAMES[step.service]}`
+            ? `Step ${stepNumber(step)}: ${actorTitle(history, step.actor)} to ${titleOf(step.service)}`
             : `${fault ? "Fault" : "At"} ${fault ? `at ${time(fault.at)}` : time(row.at)}`}{" "}
           {guilty && <Badge tone="fail">guilty</Badge>}
         </span>

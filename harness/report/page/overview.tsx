@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import type { Results } from "../../model/results.js";
 import { plural, seconds } from "../../model/wording.js";
 import type { PageData } from "../html.js";
-import { caveatsOf, findingTally, OUTCOME_WORDS, outcomeOf, runTally, titleOf } from "../phrases.js";
+import { caveatsOf, findingTally, hazardLine, OUTCOME_WORDS, outcomeOf, runTally, titleOf } from "../phrases.js";
 import { Coverage } from "./coverage.js";
 import { Failures, Findings, failuresOf } from "./findings.js";
 import { Guarantees } from "./guarantees.js";
@@ -54,6 +54,11 @@ function Verdict({ results }: { results: Results }): VNode {
         {caveatsOf(results).map((caveat) => (
           <p key={caveat} class="caveat">
             {caveat}
+          </p>
+        ))}
+        {results.hazards?.map((hazard) => (
+          <p key={hazard.name} class="caveat">
+            Hazard: {hazardLine(hazard)}
           </p>
         ))}
         {expected > 0 && (

@@ -1,40 +1,12 @@
 // Turns a history into the diagram's rows, in the order in which things happened.
 import { DEFAULT_DATABASE } from "../../adapters/products.js";
-import type { EventRef, Moment } from "../../model/history.js";
-import type { Operation } from "../../model/plan.js";
+import type { Moment } from "../../model/history.js";
 import { actorTitle, seconds } from "../../model/wording.js";
 import type { Excerpt, KeptStep } from "../excerpt.js";
 import { drainRows, readBackRows } from "./ending.js";
 import { eventList, replyLabel, requestLabel, stepNumber } from "./labels.js";
 import { actorLane, serviceLane } from "./lanes.js";
-
-export interface Arrow {
-  label: string;
-  /** It got no further than the gate. */
-  stopped?: boolean;
-}
-
-export interface Row {
-  /** What selecting the row selects. A step's request and its later reply share one. */
-  id: string;
-  at: Moment;
-  /** Also what a fold calls such rows. */
-  kind: Operation | "reply" | "write" | "receipt" | "fault" | "note" | "gap" | "read-back";
-  events: EventRef[];
-  /** A request goes from `from` to `to`, and a reply comes back. A row with neither has a `text`. */
-  from?: string | undefined;
-  to?: string;
-  request?: Arrow;
-  reply?: Arrow | undefined;
-  text?: string;
-  /** Indexes into the excerpt. */
-  step?: number;
-  fault?: number;
-  /** How many steps of idle polls the row stands for. */
-  idle?: number;
-  /** When its second half happened, and the row that shows that half if something else came between. */
-  later?: { first: Partial<Row>; second: Partial<Row> & { at: Moment } } | undefined;
-}
+import type { Arrow, Row } from "./row.js";
 
 function replyOf(history: Excerpt, step: KeptStep): Arrow | undefined {
   if (step.answered === undefined) return undefined;

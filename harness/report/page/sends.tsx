@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { labelOf } from "../../model/reading.js";
 import type { Excerpt } from "../excerpt.js";
 import { figure } from "../phrases.js";
 import { MARKS, type Mark, type SendCell, type SendsPicture, type Tally } from "../sends.js";
@@ -111,7 +112,7 @@ function Picture({ picture, ...props }: Props & { picture: SendsPicture }): VNod
       )}
       {unrecognised && (
         <p>
-          Messages with no event id: {unrecognised.count}. The first begins <code>{unrecognised.sample}</code>
+          Messages with no event id: {unrecognised.count}. The first has {unrecognised.sample}
         </p>
       )}
     </figure>
@@ -122,6 +123,7 @@ export function Sends(props: Props): VNode | null {
   const { pictures } = props.history.whole;
   if (pictures.length === 0) return null;
   const nudge = props.history.events[props.history.drain?.nudge?.event ?? -1];
+  const canary = (props.history.drain?.canary?.events ?? []).map((event) => labelOf(props.history, event));
   return (
     <Section
       title="Sends"
@@ -130,6 +132,12 @@ export function Sends(props: Props): VNode | null {
       {pictures.map((picture) => (
         <Picture key={picture.sink} picture={picture} {...props} />
       ))}
+      {canary.length > 0 && (
+        <p class="muted small">
+          {canary.join(" and ")} made up the canary, staged at the end to show that the relay still works. The run's
+          counts leave it out.
+        </p>
+      )}
       {nudge && (
         <p class="muted small">
           {nudge.label} was staged after the deadline, to tell loss from a stall. The run's counts leave it out.

@@ -7,7 +7,8 @@ import { Diagram } from "./diagram.js";
 import { Inspector } from "./inspector.js";
 import { leadingWith } from "./labels.js";
 import { hrefOf, type Selection } from "./route.js";
-import { type Row, rowsOf } from "./rows.js";
+import type { Row } from "./row.js";
+import { rowsOf } from "./rows.js";
 import { Trail } from "./trail.js";
 
 interface Props {

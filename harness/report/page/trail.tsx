@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
+import { titleOf } from "../../adapters/products.js";
 import type { EventRef } from "../../model/history.js";
 import { groupBy } from "../../model/reading.js";
-import { actorTitle, plural, SERVICE_NAMES, shorten } from "../../model/wording.js";
+import { actorTitle, plural, shorten } from "../../model/wording.js";
 import type { Excerpt } from "../excerpt.js";
 import { isRelay, requestLabel, stepNumber } from "./labels.js";
 import { classes, Pairs } from "./parts.js";
-import type { Row } from "./rows.js";
+import type { Row } from "./row.js";
 
 interface Props {
   history: Excerpt;
@@ -29,7 +30,7 @@ function describe(history: Excerpt, row: Row, event: EventRef): string {
   if (!step) return `Received by ${actorTitle(history, row.to?.replace("actor:", "") ?? "")}`;
   const query = step.claimed.includes(event) && isRelay(history, step) ? "claim" : shorten(step.statement, 28);
   const own = step.events.includes(event)
-    ? `${step.operation} to ${SERVICE_NAMES[step.service]}`
+    ? `${step.operation} to ${titleOf(step.service)}`
     : requestLabel(history, step);
   const what = step.operation === "query" ? query : own;
   const fate = [

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { isCommit, normalise } from "../../../harness/adapters/postgres/statement.js";
+import { normalise } from "../../../harness/adapters/postgres/statement.js";
 import { OutputLog } from "../../../harness/engine/output-log.js";
 import { aggregateId, EventFinder, eventId, holdsAnyEvent } from "../../../harness/model/event-ids.js";
 import { LIMITS } from "../../../harness/model/limits.js";
@@ -83,12 +83,6 @@ describe("a statement", () => {
 
   test.each(["'", "/*", "/* ", "(?),", "cursor a"])("of a great many %j is cut short", (unit) => {
     expect(normalise(unit.repeat(200_000)).length).toBeLessThanOrEqual(2000);
-  });
-
-  test("is a commit only if it ends in one", () => {
-    const commits = ["COMMIT", "end", "Commit Work", "UPDATE t SET a = ?; COMMIT"];
-    const others = ["ROLLBACK", "SELECT CASE WHEN a THEN ? END", "COMMIT; SELECT ?"];
-    expect([...commits, ...others].filter(isCommit)).toEqual(commits);
   });
 });
 

@@ -1,0 +1,32 @@
+import type { Kind } from "../model/kinds.js";
+
+/** The language that a relay runs in, as far as its command shows. */
+export type Runtime = "node" | "jvm" | "python" | "go" | "dotnet";
+
+/** A cure for one cause: what to do, and how each language's usual clients spell it. */
+export interface Remedy {
+  text: string;
+  clients?: Partial<Record<Runtime, string>>;
+}
+
+/** What the checkers and probes need to know of how a product behaves. */
+export interface Advice {
+  /** Remedies that fit only this product, by cause. */
+  remedies: Record<string, Remedy>;
+  /** Why a broker would ack a message that its sink then lacks, with no fault on the broker. */
+  ackedButAbsent?: { kind: Kind; story: string };
+  /** How a publish that asks for less than all replicas' acks is spelled, and what it risks. */
+  weakAcks?: { leader: string; none: string; risk: string };
+  /** A message can have no route, and still be acked. */
+  routes?: boolean;
+  /** A transactional id or a group belongs to the whole server, so runs that use one cannot go side by side. */
+  sharesNames?: boolean;
+  /** It drops a message whose sequence number it has seen. */
+  sequences?: boolean;
+  /** The largest message that a broker takes by default, where that is small enough to be tried. */
+  largestBytes?: number;
+  /** Has a database put new rows where dead ones lie. */
+  reuseSpaceSql?: string;
+  /** About a megabyte of writes to a table that no relay reads, and the bytes of log that a reader then holds back. */
+  otherTraffic?: { createSql: string; writeSql: string; retainedSql: string };
+}

@@ -1,0 +1,179 @@
+import pLimit from "p-limit";
+import type { Recogniser } from "../../gate/wire.js";
+import { messageOf, UsageError } from "../../model/errors.js";
+import type { EventRef } from "../../model/history.js";
+import type { ChangeFeed, Commit } from "../store.js";
+import { ageingOf, Counts } from "./ageing.js";
+import type { Database } from "./database.js";
+import { decodeChange } from "./decoded.js";
+import { RowImages, type TableShape } from "./row-images.js";
+
+const SLOT = "outbox_crashtest_rows";
+const PAGE = 20_000;
+/** The most rows that one ageing changes. */
+const AGED_ROWS = 200;
+/** A row with no event that was written more recently than this may be a lease whose holder is alive. */
+const LEFT_ALONE_MS = 2000;
+const [LOCK_TIMEOUT, DEADLOCK] = ["55P03", "40P01"];
+
+/** Leaves the feed's slot out of the view in which a relay, or a scenario, would look for its own. */
+export const HIDE_SLOT = `
+  DO $$ BEGIN EXECUTE format(
+    'CREATE OR REPLACE VIEW pg_catalog.pg_replication_slots AS SELECT * FROM (%s) AS slots WHERE slot_name <> %L',
+    rtrim(pg_get_viewdef('pg_catalog.pg_replication_slots'), ';'), '${SLOT}');
+  END $$`;
+
+const CHANGES = `
+  SELECT (lsn - '0/0')::text AS position, xid::text, data,
+    CASE WHEN data LIKE 'COMMIT %' THEN extract(epoch FROM substring(data FROM '\\(at (.*)\\)')::timestamptz)::float8 END AS at
+  FROM pg_logical_slot_get_changes('${SLOT}', $1::pg_lsn, ${PAGE}, 'include-timestamp', 'on', 'skip-empty-xacts', 'on')`;
+
+const FLUSHED = `
+  SELECT lsn::text, (lsn - '0/0') % current_setting('wal_block_size')::int = 0 AS "endsPage",
+    extract(epoch FROM clock_timestamp())::float8 AS now
+  FROM pg_current_wal_flush_lsn() AS lsn`;
+/** Run in another database, whose messages no reader of this one is sent. Its commit flushes the log. */
+const FLUSH = "SELECT pg_logical_emit_message(true, 'flush', ''::text)";
+
+const SHAPE = `
+  SELECT coalesce(pg_partition_root(t), t)::regclass::text AS name, ARRAY(
+    SELECT quote_ident(attname) FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)
+    WHERE indrelid = t AND (indisreplident OR (indisprimary AND (SELECT relreplident <> 'i' FROM pg_class WHERE oid = t)))
+  ) AS key FROM to_regclass($1) AS t`;
+
+type Line = { position: string; xid: string; data: string; at: number | null };
+
+/** Reads a slot of its own with test_decoding, which needs no publication and no change of replica identity. */
+export class PostgresChangeFeed implements ChangeFeed {
+  private readonly images: RowImages;
+  private readonly shapes = new Map<string, TableShape>();
+  private readonly staged = new Set<EventRef>();
+  private readonly ageings = new Set<string>();
+  private readonly counts = new Counts();
+  private readonly oneAtATime = pLimit(1);
+  private position = 0n;
+  private readUpTo = "";
+  /** The server's clock less ours, and how far off that may be. */
+  private clock = { offsetMs: 0, errorMs: Number.POSITIVE_INFINITY };
+
+  private constructor(
+    private readonly database: Database,
+    private readonly admin: Database,
+    private readonly recogniser: Recogniser,
+    private readonly nowMs: () => number,
+  ) {
+    this.images = new RowImages(recogniser);
+  }
+
+  static async start(
+    database: Database,
+    admin: Database,
+    recogniser: Recogniser,
+    nowMs: () => number,
+  ): Promise<PostgresChangeFeed> {
+    await database.rows(`SELECT pg_create_logical_replication_slot('${SLOT}', 'test_decoding')`);
+    const feed = new PostgresChangeFeed(database, admin, recogniser, nowMs);
+    for (let sample = 0; sample < 3; sample++) await feed.flushedUpTo();
+    return feed;
+  }
+
+  read(): Promise<Commit[]> {
+    return this.oneAtATime(async () => {
+      const end = await this.flushedUpTo();
+      const commits: Commit[] = [];
+      for (let more = end !== this.readUpTo; more; ) {
+        const lines = await this.database.rows<Line>(CHANGES, [end]);
+        more = lines.length >= PAGE;
+        let first = 0;
+        for (const [index, line] of lines.entries()) {
+          if (line.at === null) continue;
+          // A crash takes the slot back to where it was last saved.
+          if (BigInt(line.position) > this.position) commits.push(await this.commitOf(lines.slice(first, index), line));
+          first = index + 1;
+        }
+      }
+      this.readUpTo = end;
+      return commits;
+    });
+  }
+
+  async ageWith(sql: string): Promise<void> {
+    await this.age(sql).catch((error) => {
+      if (![LOCK_TIMEOUT, DEADLOCK].includes(error.code)) throw new UsageError(`timers.ageSql: ${messageOf(error)}`);
+    });
+  }
+
+  async ageOwnWrites(events: EventRef[], ms: number, counts: boolean): Promise<string[]> {
+    const wanted = new Set(events);
+    const ageings = [...this.images.rows.values()]
+      .filter((row) =>
+        row.events.length > 0
+          ? row.events.some((event) => wanted.has(event))
+          : this.nowMs() - row.writtenMs > LEFT_ALONE_MS,
+      )
+      .flatMap((row) => ageingOf(row, ms, counts && row.events.length > 0 ? this.counts : undefined) ?? [])
+      .slice(0, AGED_ROWS);
+    if (ageings.length === 0) return [];
+    // No trigger fires, so that no notification wakes the relay. Where a constraint or a lock forbids it, nothing ages.
+    return this.age(["SET LOCAL session_replication_role = replica", ...ageings.map(({ sql }) => sql)].join("; ")).then(
+      () => [...new Set(ageings.flatMap(({ columns }) => columns))],
+      () => [],
+    );
+  }
+
+  /** A relay that is held at its gate may have rows locked. Those wait for the next time. */
+  private async age(sql: string): Promise<void> {
+    const client = await this.database.connect();
+    try {
+      await client.query("BEGIN; SET LOCAL lock_timeout = 200");
+      this.ageings.add((await client.query("SELECT (txid_current() % 4294967296)::text AS xid")).rows[0].xid);
+      await client.query(sql);
+      await client.query("COMMIT");
+      client.release();
+    } catch (error) {
+      client.release(true);
+      throw error;
+    }
+  }
+
+  private async commitOf(lines: Line[], { position, xid, at }: Line): Promise<Commit> {
+    this.position = BigInt(position);
+    const atMs = 1000 * (at ?? 0) - this.clock.offsetMs;
+    const carried = lines.flatMap(({ data }) => this.recogniser.eventsIn(Buffer.from(data)));
+    const staged = [...new Set(carried)].filter((event) => !this.staged.has(event));
+    for (const event of staged) this.staged.add(event);
+    const shown = staged.length === 0 && !this.ageings.has(xid);
+    const changes: Commit["changes"] = [];
+    for (const { data } of lines) {
+      const decoded = decodeChange(data);
+      if (!decoded) continue;
+      const shape = this.shapes.get(decoded.table) ?? (await this.learnShape(decoded.table));
+      const change = this.images.apply(data, decoded, shape, shown ? atMs : undefined);
+      if (change && shown) changes.push(change);
+    }
+    return { atMs, staged, changes };
+  }
+
+  private async learnShape(table: string): Promise<TableShape> {
+    const [found] = await this.database.rows<{ name: string | null; key: string[] }>(SHAPE, [table]);
+    // The table may have been dropped since.
+    const shape = { name: found?.name ?? table, key: found?.key ?? [] };
+    this.shapes.set(table, shape);
+    return shape;
+  }
+
+  /**
+   * The end of a record up to which the log has been flushed. The WAL writer flushes whole pages, which may end inside
+   * a record, and a reader would wait there for the rest. Each call also reads the clock: the quickest reading counts.
+   */
+  private async flushedUpTo(): Promise<string> {
+    for (; ; await this.admin.rows(FLUSH)) {
+      const asked = this.nowMs();
+      const [row] = await this.database.rows<{ lsn: string; endsPage: boolean; now: number }>(FLUSHED);
+      if (!row) throw new Error("Postgres did not say how far its log is flushed");
+      const errorMs = (this.nowMs() - asked) / 2;
+      if (errorMs < this.clock.errorMs) this.clock = { offsetMs: 1000 * row.now - asked - errorMs, errorMs };
+      if (!row.endsPage) return row.lsn;
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import pg from "pg";
+import type { Recogniser, Wire } from "../../gate/wire.js";
+import type { World } from "../../model/plan.js";
+import type { ChangeFeed, Sessions, Staging, Store } from "../store.js";
+import { PostgresChangeFeed } from "./change-feed.js";
+import { Database } from "./database.js";
+import { runScript } from "./script.js";
+import { Backends } from "./sessions.js";
+import { PostgresStaging } from "./staging.js";
+import { PostgresWire } from "./wire.js";
+
+/** Moves on each sequence that has room to spare, and whose column, if it has one, is a bigint. */
+const ADVANCE_SEQUENCES = `
+  SELECT setval(seqrelid, $1::bigint - 1) FROM pg_sequence
+  WHERE seqincrement > 0 AND seqmax / 2 > $1::bigint AND NOT EXISTS (
+    SELECT FROM pg_depend JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
+    WHERE classid = 'pg_class'::regclass AND objid = seqrelid AND atttypid <> 'bigint'::regtype)`;
+
+/** One run's database. */
+export class PostgresStore extends Database implements Store {
+  readonly sessions: Sessions;
+
+  constructor(
+    private readonly admin: Database,
+    name: string,
+  ) {
+    super(admin.server, name);
+    this.sessions = new Backends(admin, name);
+  }
+
+  newWire(recogniser: Recogniser): Wire {
+    return new PostgresWire(recogniser);
+  }
+
+  async runFile(path: string): Promise<void> {
+    const client = await this.connect();
+    try {
+      await runScript(client, path);
+    } finally {
+      // A dump changes its session's search path, which the next file must not inherit.
+      client.release(true);
+    }
+  }
+
+  async givePast({ firstId, databaseZone }: World): Promise<void> {
+    if (firstId === undefined && databaseZone === undefined) return;
+    const client = await this.connect();
+    try {
+      if (firstId) await client.query(ADVANCE_SEQUENCES, [firstId]);
+      if (databaseZone)
+        await client.query(`ALTER DATABASE ${this.name} SET timezone = ${pg.escapeLiteral(databaseZone)}`);
+    } finally {
+      // Only a new session is in the new zone.
+      client.release(true);
+    }
+  }
+
+  async begin(label: string): Promise<Staging> {
+    const client = await this.connect();
+    await client.query("BEGIN");
+    return new PostgresStaging(this, client, label);
+  }
+
+  async hasPrepared(): Promise<boolean> {
+    return (await this.rows("SELECT FROM pg_prepared_xacts WHERE database = current_database()")).length > 0;
+  }
+
+  watch(recogniser: Recogniser, nowMs: () => number): Promise<ChangeFeed> {
+    return PostgresChangeFeed.start(this, this.admin, recogniser, nowMs);
+  }
+}

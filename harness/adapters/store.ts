@@ -1,0 +1,81 @@
+// A database, as a run needs it.
+import type { Recogniser, Wire } from "../gate/wire.js";
+import type { Config } from "../model/config.js";
+import type { EventRef, RowChange } from "../model/history.js";
+import type { Values } from "../model/placeholders.js";
+import type { World } from "../model/plan.js";
+import type { Address, Server } from "../providers/server.js";
+
+/** What a wire's `backend` names: the server's side of one connection. */
+export type Session = number;
+
+export interface Sessions {
+  /** Whether this one is waiting for another's lock. */
+  isBlocked(session: Session): Promise<boolean>;
+  /** Whether any session but these is. */
+  anyBlockedBut(sessions: Session[]): Promise<boolean>;
+  /** Those of them that hold a lock which could keep a relay from its rows. */
+  holdingLocks(sessions: Session[]): Promise<Session[]>;
+  /** Ends them from the server's side. */
+  end(sessions: Session[]): Promise<void>;
+  /** Waits until they have ended and released their locks. */
+  untilGone(sessions: Session[]): Promise<void>;
+}
+
+/** A transaction of the harness's own, in which it stages events. Wrong SQL in the config is a `UsageError`. */
+export interface Staging {
+  insert(stage: Config["stage"], events: Values[]): Promise<void>;
+  /** Says whether the database committed it. */
+  end(how: "commit" | "rollback"): Promise<boolean>;
+}
+
+/** One committed transaction, from the database's own log. */
+export interface Commit {
+  /** When it was committed, on the clock that the feed was given. */
+  atMs: number;
+  /** The events whose ids no earlier transaction had written. If there are any, `changes` is empty. */
+  staged: EventRef[];
+  changes: Omit<RowChange, "at" | "commit">[];
+}
+
+/** The committed changes to a database's rows. Having one changes nothing that a relay can see. */
+export interface ChangeFeed {
+  /** What was committed since the last call, in order. */
+  read(): Promise<Commit[]>;
+  /** Runs the config's `timers.ageSql`. What it changes is not in the feed. */
+  ageWith(sql: string): Promise<void>;
+  /**
+   * Moves back by `ms` each time that a relay wrote into the rows of these events, or into a row with no event that it
+   * has since left alone. With `counts`, also doubles counts that rise at a steady pace. Names the columns changed.
+   */
+  ageOwnWrites(events: EventRef[], ms: number, counts: boolean): Promise<string[]>;
+}
+
+export interface Store {
+  readonly server: Server;
+  readonly sessions: Sessions;
+  /** The placeholders for a client that reaches this database at `address`. */
+  values(address: Address): Values;
+  newWire(recogniser: Recogniser): Wire;
+  /** The rows of the last statement in `sql`. */
+  rows(sql: string): Promise<Record<string, unknown>[]>;
+  /** Runs a file of `setup.sql`. */
+  runFile(path: string): Promise<void>;
+  /** Gives a new database the past that `world` describes. */
+  givePast(world: World): Promise<void>;
+  /** `label` names the config in errors. */
+  begin(label: string): Promise<Staging>;
+  /** Whether a transaction is prepared, and neither committed nor rolled back. */
+  hasPrepared(): Promise<boolean>;
+  watch(recogniser: Recogniser, nowMs: () => number): Promise<ChangeFeed>;
+}
+
+/** One worker's database server. Each run has a new database on it, and the server to itself. */
+export interface StoreHost {
+  readonly server: Server;
+  readonly secrets: string[];
+  /** A new database as `setUp` leaves one. `setUp` runs once for each `key`. */
+  create(key: string, setUp: (store: Store) => Promise<void>): Promise<Store>;
+  drop(store: Store): Promise<void>;
+  close(): void;
+}

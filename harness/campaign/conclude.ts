@@ -1,0 +1,34 @@
+import type { Finding, Results } from "../model/results.js";
+import { type Accepted, applyAccepted, type BaselineOptions, writeAccepted } from "./accepted.js";
+import { checkVerdict, earnedOver } from "./verdict.js";
+
+/** What a check, or all of its shards, came to before any baseline file had its say. */
+export interface Outcome extends Pick<Results, "findings" | "hazards" | "coverage" | "runs"> {
+  doubts: string[];
+  /** Every run of a whole check was made. */
+  complete: boolean;
+}
+
+type Conclusion = Pick<Results, "findings" | "resolved" | "verdict" | "reason" | "guarantees">;
+
+/** Applies the baseline file and gives the verdict. It updates the file only from a check that left nothing open. */
+export async function conclude(
+  outcome: Outcome,
+  accepted: Accepted,
+  { baseline, updateBaseline }: BaselineOptions,
+  note: (line: string) => void,
+): Promise<Conclusion> {
+  const { findings, doubts, complete, runs } = outcome;
+  const allKnown = findings.map(
+    (finding): Finding => (finding.status === "waived" ? finding : { ...finding, status: "known" }),
+  );
+  const { verdict, reason } = checkVerdict({ ...outcome, hazards: [], findings: allKnown }, doubts);
+  const conclusive = complete && verdict === "pass";
+  let status = applyAccepted(findings, accepted, conclusive);
+  if (baseline !== undefined && updateBaseline) {
+    if (conclusive) status = { ...status, findings: allKnown };
+    const why = complete ? `the check was inconclusive: ${reason}` : "only a part of the check was made";
+    note(conclusive ? await writeAccepted(baseline, findings, accepted) : `Did not write ${baseline}, since ${why}.`);
+  }
+  return { ...status, ...checkVerdict({ ...outcome, ...status }, doubts), guarantees: earnedOver(runs) };
+}

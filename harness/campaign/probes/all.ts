@@ -1,0 +1,14 @@
+import type { Context, TestCase } from "../test-case.js";
+import { brokerProbes } from "./brokers.js";
+import { consumerProbes } from "./consumers.js";
+import { idleProbes } from "./idle.js";
+import { instanceProbes } from "./instances.js";
+import { linkProbes } from "./links.js";
+import { writerProbes } from "./writers.js";
+
+/** Runs for the kinds of fault that need a particular shape. */
+export function probes(context: Context): TestCase[] {
+  return [idleProbes, writerProbes, brokerProbes, instanceProbes, linkProbes, consumerProbes].flatMap((make) =>
+    make(context),
+  );
+}

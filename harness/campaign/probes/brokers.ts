@@ -1,0 +1,94 @@
+// What a broker can do: stay away, refuse, lose an ack, and have no route.
+import { adviceOn } from "../../adapters/products.js";
+import * as act from "../../model/builders.js";
+import type { Broker } from "../../model/config.js";
+import type { Kind } from "../../model/kinds.js";
+import { OVERSIZED_BYTES } from "../../model/payload.js";
+import { stagesPayload } from "../../model/placeholders.js";
+import { brokersRead, type Context, reactionMs, type TestCase } from "../test-case.js";
+import { afterBackingOff, endure, probe, workload } from "./probe.js";
+
+/** Longer than the retries that the usual clients make by themselves. */
+const OUTAGE_MS = 12_000;
+const GIVING_UP: Kind[] = ["spends-retries", "deletes-unsent"];
+
+function outages(context: Context, broker: Broker): TestCase[] {
+  const { retryBudgetMs = 0, retentionMs = 0 } = context.subject.config.timers;
+  const shortMs = Math.max(OUTAGE_MS, 2 * reactionMs(context.profile));
+  const longMs = Math.max(context.longMs, shortMs, 1.5 * retryBudgetMs, 1.5 * retentionMs);
+  const lasting = (ms: number, waits: TestCase["waits"]): Partial<TestCase> => ({
+    mode: "free",
+    waits,
+    timing: afterBackingOff(context, ms),
+  });
+  const away = [
+    workload(),
+    act.runUntil("a", act.before({ publish: 1, on: broker })),
+    act.network("a", broker, "outage"),
+  ];
+  const refusing = [act.refuseAll(broker), workload()];
+  return [
+    probe(`long-outage/${broker}`, GIVING_UP, [...away, ...endure(longMs)], lasting(longMs, "long")),
+    probe(`long-refusal/${broker}`, GIVING_UP, [...refusing, ...endure(longMs)], lasting(longMs, "long")),
+    // It finds a small budget a minute sooner, and gives a run that can be shrunk.
+    probe(`refusal/${broker}`, GIVING_UP, [...refusing, ...endure(shortMs)], lasting(shortMs, "short")),
+  ];
+}
+
+function oneBroker(context: Context, broker: Broker): TestCase[] {
+  const { config } = context.subject;
+  const { sequences, routes } = adviceOn(broker);
+  const first = { publish: 1, on: broker };
+  const brief = act.runFor(reactionMs(context.profile));
+  const lostAck = [
+    workload(),
+    act.runUntil("a", act.applied(first)),
+    act.cut("a"),
+    act.network("a", broker, "outage"),
+    act.stage({ events: [3, 4, 5] }),
+  ];
+  // The client's own retries must run out before it takes up the next batch.
+  const lostForLong = probe("lost-ack/long", ["reuses-sequence"], [...lostAck, act.runFor(OUTAGE_MS)], {
+    waits: "short",
+    timing: afterBackingOff(context, OUTAGE_MS),
+  });
+  const unroutable = [act.unbind(broker), workload(), act.runUntil("a", act.after(first)), brief];
+  return [
+    ...outages(context, broker),
+    probe(`lost-ack/${broker}`, ["reuses-sequence"], [...lostAck, brief]),
+    ...(sequences ? [lostForLong] : []),
+    ...(routes && config.promises.unroutable === "kept"
+      ? [probe("unroutable", ["ignores-unroutable"], unroutable)]
+      : []),
+  ];
+}
+
+export function refusesOversized({ subject: { config } }: Context): boolean {
+  const tooLarge = (broker: Broker): boolean => (adviceOn(broker).largestBytes ?? OVERSIZED_BYTES) < OVERSIZED_BYTES;
+  return stagesPayload(config) && brokersRead(config).some(tooLarge);
+}
+
+export function brokerProbes(context: Context): TestCase[] {
+  const { config } = context.subject;
+  const isolated = config.promises.poison === "isolated";
+  const others = isolated ? [act.stage({ events: [2, 1, 3, 2, 4] })] : [];
+  const oversized = [
+    act.stage({ events: [1], payload: "oversized", poison: true }),
+    ...others,
+    act.runFor(reactionMs(context.profile) + context.profile.markMs + 1000),
+  ];
+  return [
+    ...brokersRead(config).flatMap((broker) => oneBroker(context, broker)),
+    ...(isolated
+      ? [probe("poison", ["poison-blocks"], [act.stage({ events: [1], poison: true }), ...others], { mode: "free" })]
+      : []),
+    ...(refusesOversized(context)
+      ? [
+          probe("oversized", ["skips-oversized"], oversized, {
+            mode: "free",
+            mayNotFit: "an event of 1.4 MB cannot be staged",
+          }),
+        ]
+      : []),
+  ];
+}

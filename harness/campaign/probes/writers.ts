@@ -1,0 +1,110 @@
+// What the application's side can do: commit late, roll back, write much, and have written before.
+import { adviceOn, databaseOf } from "../../adapters/products.js";
+import * as act from "../../model/builders.js";
+import { stagesInRelay } from "../../model/config.js";
+import { stagesPayload } from "../../model/placeholders.js";
+import type { Action, World } from "../../model/plan.js";
+import { type Context, coastMs, reactionMs, type TestCase } from "../test-case.js";
+import { describeWorld, FIRST_IDS, kindOf, partsOf, permitted, ZONES } from "../worlds.js";
+import { affordable, backlogSize, LINGER_MS, probe, workload } from "./probe.js";
+
+function lateCommits({ profile, longMs }: Context): TestCase[] {
+  const react = act.runFor(reactionMs(profile));
+  const late = (wait: Action): Action[] => [
+    act.stage({ events: [1], end: "open" }),
+    act.stage({ events: [2, 3] }),
+    wait,
+    act.commit(),
+  ];
+  const lingering = act.runFor(reactionMs(profile) + LINGER_MS);
+  return [
+    probe("late-commit", ["skips-late-commit"], late(react)),
+    probe("late-commit/lingering", ["skips-late-commit"], late(lingering), { waits: "short" }),
+    probe("late-commit/long", ["skips-late-commit"], late(act.runFor(longMs)), { mode: "free", waits: "long" }),
+    probe(
+      "rollback",
+      ["waits-on-gap", "publishes-in-transaction"],
+      [act.stage({ events: [1] }), act.stage({ events: [2], end: "rollback" }), workload()],
+    ),
+    probe(
+      "rollback/late",
+      ["waits-on-gap", "publishes-in-transaction"],
+      [act.stage({ events: [3], end: "open" }), workload(), react, act.rollback()],
+    ),
+  ];
+}
+
+function sizes(context: Context): TestCase[] {
+  const { profile, subject } = context;
+  // With no earlier transaction a relay has no position to resume from, and starts afresh.
+  const together = [act.stage({ events: [3] }), act.stage({ events: 12, aggregates: 2, perTransaction: 12 })];
+  const backlog = (events: number): Action => act.stage({ events, aggregates: 7, perTransaction: 10 });
+  const killAt = (event: string): Action[] => [
+    act.runUntil("a", act.before({ publish: event })),
+    act.hold("a"),
+    act.coast(coastMs(profile)),
+    act.kill("a"),
+  ];
+  const payloads = stagesPayload(subject.config) ? (["awkward", "large"] as const) : [];
+  const edges = [profile.batch, profile.batch + 1].filter((events) => affordable(context, events) === events);
+  return [
+    ...["agg-2 v1", "agg-1 v4", "agg-2 v6"].map((event) =>
+      probe(`transaction/kill before ${event}`, ["resumes-mid-transaction"], [...together, ...killAt(event)]),
+    ),
+    probe("backlog", ["wrong-key"], [backlog(backlogSize(context))], { mode: "free" }),
+    // One run, since a shard that learned another batch size must still plan the same probes.
+    probe(
+      "backlog/one batch, and one more",
+      [],
+      [...edges.flatMap((events) => [backlog(events), act.settle()]), workload()],
+      {
+        mode: "free",
+      },
+    ),
+    probe(
+      "backlog/kill",
+      ["unstable-id"],
+      [backlog(backlogSize(context)), act.runUntil("a", act.after({ publish: "agg-7 v4" })), act.kill("a")],
+      { mode: "free" },
+    ),
+    ...payloads.map((payload) => probe(`payload/${payload}`, ["alters-payload"], [act.stage({ events: 1, payload })])),
+  ];
+}
+
+/** Each part of a world by itself, so that every check tries it, whatever the seed gives the other runs. */
+function worlds({ subject: { config } }: Context): TestCase[] {
+  const single: World[] = [
+    ...Object.values(FIRST_IDS).map((firstId) => ({ firstId })),
+    ...Object.values(ZONES).flatMap((zone) => [{ databaseZone: zone }, { processZone: zone }]),
+  ];
+  // A retry is where a relay compares times.
+  const actions = [workload(), act.runUntil("a", act.before({ publish: 1 })), act.refuse("a")];
+  return single.flatMap((world) => {
+    const kind = partsOf(permitted(config, world)).length > 0 && kindOf(world);
+    return kind ? [probe(`world/${describeWorld(world)}`, [kind], actions, { world })] : [];
+  });
+}
+
+function past({ subject: { config } }: Context): TestCase[] {
+  const { reuseSpaceSql } = adviceOn(databaseOf(config));
+  const one = act.stage({ events: [1] });
+  const reused = reuseSpaceSql && [
+    act.stage({ events: [2, 2], end: "rollback" }),
+    one,
+    act.sql(reuseSpaceSql),
+    one,
+    one,
+  ];
+  const earlier = probe("before-first-start", ["misses-earlier-rows"], [workload(), act.start("a")], {
+    relays: 0,
+    mayNotFit: "nothing can be staged before the relay's first start",
+  });
+  return [
+    ...(reused ? [probe("reused-space", ["wrong-key"], reused)] : []),
+    ...(stagesInRelay(config) ? [] : [earlier]),
+  ];
+}
+
+export function writerProbes(context: Context): TestCase[] {
+  return [...lateCommits(context), ...sizes(context), ...worlds(context), ...past(context)];
+}

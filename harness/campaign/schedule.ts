@@ -1,0 +1,186 @@
+import { availableParallelism } from "node:os";
+import pLimit, { type LimitFunction } from "p-limit";
+import type { Run } from "../engine/run.js";
+import { crashedBrokers } from "../model/plan.js";
+import type { CheckLog } from "./check-log.js";
+import type { Executor } from "./executor.js";
+import type { CheckPlan } from "./plan.js";
+import type { Context, TestCase } from "./test-case.js";
+
+/** Most of a check's runs wait, on a poll or a deadline, so there are more of them than cores. */
+export const WORKERS = 18;
+export const CHAIN_LENGTH = 12;
+/** A relay that takes longer than this to start is likely a large process too. */
+const HEAVY_START_MS = 2000;
+/** A start takes this much longer among other runs than in the baseline, where it had more than one core to itself. */
+const CROWDING = 2;
+/** The first cells, which are the likeliest to find something, have the machine to themselves for up to this long. */
+const HEAD_START_MS = 3000;
+
+export interface Pace {
+  workers: number;
+  /** No run is begun after this time of `performance.now`. */
+  endMs: number | undefined;
+  /** Whether cells of the sweep may share a run. */
+  chain: boolean;
+  /** Whether generated runs fill the time that is left. */
+  searchOn: boolean;
+}
+
+function chunks<T>(items: T[], size: number): T[][] {
+  const count = Math.ceil(items.length / size);
+  return Array.from({ length: count }, (_, index) =>
+    items.slice(Math.floor((index * items.length) / count), Math.floor(((index + 1) * items.length) / count)),
+  );
+}
+
+/** Decides in what order and company the planned runs are made. */
+export class Schedule {
+  private readonly working: LimitFunction;
+  private readonly waiting: LimitFunction;
+  private readonly mostWaiting: number;
+  private readonly recovered = new Map<TestCase, Run>();
+  private plannedRecovered = false;
+  private signal = new AbortController().signal;
+
+  constructor(
+    private readonly context: Context,
+    private readonly plan: CheckPlan,
+    private readonly executor: Executor,
+    private readonly log: CheckLog,
+    private readonly pace: Pace,
+  ) {
+    const { startMs, pollMs, markMs } = context.profile;
+    const heavy = startMs > HEAVY_START_MS;
+    const perCore = heavy ? 2 : Math.max(pollMs, markMs) > 200 ? 5 : 2;
+    const working = Math.ceil(Math.min(pace.workers * 0.6, availableParallelism() * perCore));
+    this.mostWaiting = heavy ? Math.min(8, pace.workers) : pace.workers;
+    this.working = pLimit(working);
+    this.waiting = pLimit(Math.max(1, Math.min(heavy ? 6 : pace.workers, pace.workers - working)));
+  }
+
+  /** Makes the planned runs that have yet to be made. `signal` ends them all, but for the saved replays. */
+  async run(signal: AbortSignal): Promise<void> {
+    this.signal = signal;
+    const unmade = this.plan.cases.filter((test) => !this.log.made.has(test) && !this.log.unfit.has(test));
+    const take = (which: (test: TestCase) => unknown): TestCase[] => {
+      const taken = unmade.filter(which);
+      unmade.splice(0, unmade.length, ...unmade.filter((test) => !taken.includes(test)));
+      return taken;
+    };
+    const saved = take(({ part }) => part === "saved").map((test) => this.working(() => this.executor.run(test)));
+    // A run that has a broker to itself would hold up every other, and wait for the long ones.
+    const alone = take(
+      ({ actions, consumers }) =>
+        crashedBrokers(actions).length > 0 || (consumers && this.context.profile.consumersAlone),
+    );
+    const waits = [...take(({ waits }) => waits === "long"), ...take(({ waits }) => waits)];
+    const kills = take(({ cell, consumers }) => !consumers && (cell?.fault === "kill" || cell?.fault === "refuse"));
+    const atPublish = (test: TestCase): number => Number(test.actions.some((action) => action.do === "hold"));
+    const first = this.queue(kills.toSorted((a, b) => atPublish(b) - atPublish(a)));
+    const afterRecoveries = this.recover();
+    const rest = this.queue(unmade);
+    let timer: NodeJS.Timeout | undefined;
+    await Promise.race([first[0], new Promise((resolve) => (timer = setTimeout(resolve, HEAD_START_MS)))]).finally(() =>
+      clearTimeout(timer),
+    );
+    const waiting = this.queue(waits);
+    const later = await afterRecoveries;
+    waiting.push(...this.queue(later.filter((test) => test.waits)));
+    const work = Promise.all([...saved, ...first, ...rest, ...this.queue(later.filter((test) => !test.waits))]).then(
+      () => {
+        this.waiting.concurrency = this.mostWaiting;
+      },
+    );
+    await Promise.all([work, ...waiting]);
+    await Promise.all(this.queue(alone));
+    await this.tryAgain();
+    const searchOn = async (): Promise<void> => {
+      while (this.proceed()) await Promise.all(this.queue(this.plan.further()));
+    };
+    if (this.pace.searchOn) await Promise.all(Array.from({ length: this.working.concurrency }, searchOn));
+  }
+
+  estimate(): string {
+    const { profile, longMs } = this.context;
+    const { cases } = this.plan;
+    const starts = cases.reduce((sum, { actions, relays = 1, cell }) => {
+      const restarts = actions.filter((action) => action.do === "kill" || action.do === "terminate").length;
+      return sum + restarts + (cell ? 1 / CHAIN_LENGTH : relays);
+    }, 0);
+    const workMs = (CROWDING * starts * profile.startMs + cases.length * 250) / availableParallelism();
+    const waitMs = (cases.length * (4 * profile.timing.quietMs + profile.markMs)) / this.working.concurrency;
+    const longestMs = cases.some(({ waits }) => waits === "long") ? longMs : 0;
+    const minutes = Math.max(1, Math.round((Math.max(1.3 * (workMs + waitMs), longestMs) + 25_000) / 60_000));
+    return `${cases.length} runs, and more for the points that recoveries show: about ${minutes} min, and longer if the relay fails or has long timeouts.`;
+  }
+
+  /** Gives the further runs that the recoveries lead to, the first time that all of those have been made. */
+  private async recover(): Promise<TestCase[]> {
+    const { recoveries } = this.plan;
+    const unmade = recoveries.filter((recovery) => !this.recovered.has(recovery));
+    const make = async (recovery: TestCase): Promise<void> => {
+      if (this.proceed()) this.recovered.set(recovery, await this.executor.run(recovery, this.signal));
+    };
+    await Promise.all(unmade.map((recovery) => this.inLane(this.working, () => make(recovery))));
+    if (this.plannedRecovered || this.recovered.size < recoveries.length) return [];
+    this.plannedRecovered = true;
+    return this.plan.afterRecoveries(
+      recoveries.map((recovery) => ({ recovery, run: this.recovered.get(recovery) as Run })),
+    );
+  }
+
+  /** A run that ended in doubt among many others is made once more, with one beside it. A few cells need not be. */
+  private async tryAgain(): Promise<void> {
+    const quiet = pLimit(2);
+    const doubtful = [...this.log.unsettled].filter(
+      ([, { violations, doubts }]) => violations.length === 0 && doubts.length > 0,
+    );
+    const cells = this.plan.cases.filter(({ cell }) => cell).length;
+    const missedCells = doubtful.filter(
+      ([{ cell }, { doubts }]) => cell && doubts.every(({ kind }) => kind === "not-reached"),
+    );
+    const again = doubtful.filter(
+      (one) => one[0].part !== "baseline" && (missedCells.length > cells / 20 || !missedCells.includes(one)),
+    );
+    await Promise.all(
+      again.map(([test]) => this.inLane(quiet, async () => this.proceed() && this.executor.run(test, this.signal))),
+    );
+  }
+
+  private proceed(): boolean {
+    return performance.now() < (this.pace.endMs ?? Number.POSITIVE_INFINITY) && !this.signal.aborted;
+  }
+
+  /** A chain that has begun runs to its end, so it gets only the cells that there is time for with every lane busy. */
+  private readonly room = (): number => {
+    const { endMs = Number.POSITIVE_INFINITY } = this.pace;
+    const sharers = (this.working.concurrency + this.waiting.concurrency) / availableParallelism();
+    const cellMs = CROWDING * Math.max(1, this.context.profile.startMs) * Math.max(1, sharers);
+    return this.proceed() ? Math.ceil((endMs - performance.now()) / cellMs) : 0;
+  };
+
+  /** A run that is under way may be waiting out minutes of silence, which the signal must not wait for. */
+  private inLane(lane: LimitFunction, work: () => Promise<unknown>): Promise<unknown> {
+    const { signal } = this;
+    const done = lane(work).catch((error) => {
+      if (!signal.aborted || error.cause !== signal.reason) throw error;
+    });
+    // It is awaited, but perhaps only after it has failed.
+    done.catch(() => {});
+    return done;
+  }
+
+  private queue(tests: TestCase[]): Promise<unknown>[] {
+    const chained = tests.filter(({ cell, waits, consumers }) => this.pace.chain && cell && !waits && !consumers);
+    const units = [
+      ...chunks(chained, CHAIN_LENGTH),
+      ...tests.filter((test) => !chained.includes(test)).map((test) => [test]),
+    ];
+    return units.map((unit) =>
+      this.inLane(unit[0]?.waits ? this.waiting : this.working, () =>
+        this.executor.runChain(unit, this.room, this.signal),
+      ),
+    );
+  }
+}

@@ -1,0 +1,82 @@
+// Sums a check up: how much of its plan was made, and what was left out and why.
+import type { Finding, Results, RunResult } from "../model/results.js";
+import { plural } from "../model/wording.js";
+import type { CheckLog } from "./check-log.js";
+import type { Outcome } from "./conclude.js";
+import type { Investigator } from "./investigate.js";
+import { kindStates } from "./kind-states.js";
+import type { Observations } from "./observations.js";
+import { type CheckPlan, PARTS, type Scope } from "./plan.js";
+import type { Context } from "./test-case.js";
+import { NOT_EVERY_PROBE } from "./verdict.js";
+
+interface Made {
+  context: Context;
+  scope: Scope;
+  plan: CheckPlan;
+  log: CheckLog;
+  observations: Observations;
+  investigator: Investigator;
+  /** The relay never stops publishing, so no fault was tried. */
+  restless: boolean;
+  bail: boolean;
+}
+
+type Details = Pick<Results, "coverage" | "doubts" | "kinds" | "measurements" | "hazards" | "leftOut">;
+
+function leftOutOfTheSweep({ profile, subject }: Context): string[] {
+  const steps = (profile.steps.get("a")?.length ?? 0) + profile.unswept;
+  return [
+    "each step's `after` point but the last, which no service can tell from the next step's `before`",
+    profile.unswept > 0 &&
+      `${profile.unswept} of the relay's ${steps} steps: of so many, the sweep takes the publishes and the first uses of each statement`,
+    subject.config.consumers.length > 0 && "a silent connection between a consumer and its broker",
+  ].filter((line) => line !== false);
+}
+
+export function summarise(made: Made, runs: RunResult[], findings: Finding[]): { outcome: Outcome; details: Details } {
+  const { context, scope, plan, log, observations, investigator, restless, bail } = made;
+  const { profile } = context;
+  const unmade = [...plan.cases, ...plan.recoveries].filter((test) => !log.made.has(test) && !log.unfit.has(test));
+  const lacks = (part: RunResult["part"]): boolean => unmade.some((test) => test.part === part);
+  const coverage = {
+    points: plan.cases.filter(({ cell }) => cell).length,
+    tried: runs.filter(({ cell, verdict }) => cell && verdict !== "inconclusive").length,
+  };
+  const skipped = PARTS.filter((part) => !scope.parts.includes(part));
+  const doubts = [
+    restless && "no fault was tried, since the relay never stops publishing even with none",
+    (lacks("probe") || lacks("recovery")) && NOT_EVERY_PROBE,
+    // Beside the sweep the search is an extra. Without it, it is the test.
+    lacks("search") && skipped.includes("sweep") && "not every run of the search was made",
+  ].filter((doubt) => doubt !== false);
+  const aged = [...observations.agedColumns].sort();
+  const leftOut = [
+    restless && "every fault, since the relay never stops publishing even with none",
+    ...skipped.map((part) => `the ${part} (--only)`),
+    unmade.length > 0 && `${plural(unmade.length, "run")} (${bail && findings.length > 0 ? "--bail" : "--for"})`,
+    ...(coverage.points > 0 ? leftOutOfTheSweep(context) : []),
+    ...[...log.unfit].map(([{ name }, why]) => `${name}: ${why}`),
+    !profile.delivered &&
+      !profile.streaming &&
+      "what the rows say of each event, since a delivered one's look like any other's. Losses were told by deadlines",
+    aged.length > 0 &&
+      `the real length of the relay's timers: ${aged.join(", ")} were aged in place of waiting. Set promises.recoveryMs to hold it to a time`,
+    ...[...investigator.explained]
+      .filter(([id]) => !investigator.findings.has(id))
+      .sort()
+      .map(([id, why]) => `${id} was seen, but ${why}`),
+  ].filter((line) => line !== false);
+  const { measurements, hazards } = observations;
+  return {
+    outcome: {
+      findings,
+      hazards,
+      coverage,
+      runs,
+      doubts,
+      complete: unmade.length + skipped.length + doubts.length === 0,
+    },
+    details: { coverage, doubts, measurements, hazards, leftOut, kinds: kindStates(made, runs, findings) },
+  };
+}

@@ -1,0 +1,102 @@
+import type { RunSpec } from "../engine/execute.js";
+import { type Broker, brokerOf, type Config, type Subject } from "../model/config.js";
+import { numberFrom } from "../model/event-ids.js";
+import type { Learned } from "../model/history.js";
+import type { Kind } from "../model/kinds.js";
+import type { Timing, World } from "../model/plan.js";
+import type { Part, RunResult } from "../model/results.js";
+import type { Script } from "../model/scenario.js";
+import type { NamedStep } from "./points.js";
+import { worldFor } from "./worlds.js";
+
+/** The smallest workload in which an event has both a neighbour and a successor. */
+export const WORKLOAD = [1, 2, 1];
+
+/** What the baseline teaches about a relay. */
+export interface Profile extends Learned {
+  timing: Timing;
+  /** The working steps of each actor on the small workload. */
+  steps: Map<string, NamedStep[]>;
+  /** The relay's steps that are not among those, because it takes too many. */
+  unswept: number;
+  batch: number;
+  startMs: number;
+  /** The pause between two polls, or else the longest that an event waited. */
+  pollMs: number;
+  /** How long the relay takes to record what it has published. */
+  markMs: number;
+  /** Each event's mark can be seen: in its row, or on the replication stream. */
+  marks: boolean;
+  streaming: boolean;
+  /** The connections that it keeps to the database. */
+  sessions: number;
+  /** Brokers on which the relay has a name that runs could not share: a transactional id or a group. */
+  alone: Broker[];
+  /** A run with the consumers needs a broker to itself. */
+  consumersAlone: boolean;
+}
+
+/** What a check knows about the relay that it tests. */
+export interface Context {
+  subject: Subject;
+  profile: Profile;
+  seed: number;
+  /** How long the longest faults last. */
+  longMs: number;
+}
+
+/** One run that a check means to make. */
+export interface TestCase extends Pick<Script, "mode" | "relays" | "actions" | "timing"> {
+  name: string;
+  part: Part;
+  exposes: Kind[];
+  /** Where it sits in the sweep. */
+  cell?: RunResult["cell"];
+  /** It spends most of its time waiting, so many such can go side by side. `long` ones are begun first. */
+  waits?: "long" | "short" | undefined;
+  consumers?: boolean;
+  /** By default the seed picks one. */
+  world?: World;
+  /** Why it may be that the config cannot stage its events. The run is then left out, and is no doubt. */
+  mayNotFit?: string;
+  /** A saved run or a chain, to be made as it is. */
+  spec?: RunSpec;
+}
+
+export function specFor({ subject, profile, seed }: Context, test: TestCase): RunSpec {
+  const { name, mode = "lock-step", relays = 1, actions, consumers = false } = test;
+  const own = numberFrom(seed, name);
+  const { plan, ...rest } = test.spec ?? {
+    subject,
+    plan: {
+      mode,
+      seed: own,
+      relays,
+      actions,
+      consumers,
+      timing: { ...profile.timing, ...test.timing },
+      world: test.world ?? worldFor(subject.config, own),
+    },
+  };
+  return { ...rest, plan: { ...plan, delivered: profile.delivered }, routes: profile.routes, alone: profile.alone };
+}
+
+export const brokersRead = ({ sinks }: Config): Broker[] => [...new Set(sinks.map(brokerOf))];
+
+/** Deadlines just long enough for a relay that recovers as promptly as it works. What they show is only a sign. */
+export function shortDeadlines({ subject, profile }: Context): Partial<Timing> {
+  const { recoveryMs, quietMs } = profile.timing;
+  const { leaseMs = 0, ageSql } = subject.config.timers;
+  const short = Math.ceil(500 + 3 * quietMs + 1.5 * leaseMs + (ageSql ? 3000 : 0));
+  return { recoveryMs: Math.min(recoveryMs, short), trustRows: true };
+}
+
+/** Long enough for the relay to notice something new and act on it. */
+export function reactionMs({ pollMs }: Profile): number {
+  return Math.ceil(150 + 2.5 * pollMs);
+}
+
+/** Long enough for the relay to record progress while one of its publishes is held. */
+export function coastMs({ markMs }: Profile): number {
+  return Math.ceil(Math.min(40 + 2 * markMs, 6000));
+}

@@ -1,0 +1,91 @@
+import type { EventRef, Moment, Step } from "../model/history.js";
+import { groupBy } from "../model/reading.js";
+import { firstAfter, indexAfter } from "../model/search.js";
+import { type Analysis, NEVER } from "./analysis.js";
+
+/** Held for this long, a relay may rightly take a lease for expired or a reply for lost. */
+export const LONG_US = 250_000;
+/** A relay finds out that its session was ended only when it next uses it. */
+const NOTICE_US = 1_000_000;
+/** Passing through a gate takes some time even when nothing is held. */
+const NEGLIGIBLE_US = 1000;
+
+interface Span {
+  from: Moment;
+  to: Moment;
+  /** The length of all earlier spans. */
+  before: number;
+}
+
+function spansOf(steps: Step[]): Span[] {
+  const waits = steps
+    .flatMap(({ offered, sent, answered, delivered, dropped }) => [
+      { from: offered, to: sent ?? dropped ?? offered },
+      { from: answered ?? 0, to: answered === undefined ? 0 : (delivered ?? dropped ?? answered) },
+    ])
+    .filter(({ from, to }) => to - from > NEGLIGIBLE_US)
+    .sort((a, b) => a.from - b.from);
+  const spans: Span[] = [];
+  for (const { from, to } of waits) {
+    const last = spans.at(-1);
+    if (last && from <= last.to) last.to = Math.max(last.to, to);
+    else spans.push({ from, to, before: last ? last.before + last.to - last.from : 0 });
+  }
+  return spans;
+}
+
+/** How long the gates kept each relay waiting, and whether that made it give an attempt up. */
+export class Delays {
+  private readonly spans = new Map<string, Span[]>();
+
+  /** `failedBetween` says whether an actor met an error or lost a connection between two moments. */
+  constructor(
+    private readonly analysis: Analysis,
+    private readonly failedBetween: (actor: string, from: Moment, to: Moment) => boolean,
+  ) {
+    for (const [actor, own] of groupBy(analysis.history.steps, (step) => step.actor))
+      this.spans.set(actor, spansOf(own));
+  }
+
+  /** Whether a relay was held for long between the event's first claim and `next`, and something ran out meanwhile. */
+  explain(event: EventRef, previous: Step, next: Step, marked: Moment): boolean {
+    const from = Math.min(this.analysis.claims(event)[0]?.answered ?? NEVER, previous.offered);
+    // A publish that was itself held is offered before the one that it repeats.
+    const offered = Math.max(previous.offered, next.offered);
+    // Once a relay has marked its own publish, no delay gives it a reason for another.
+    const to = previous.actor === next.actor ? Math.min(offered, marked) : offered;
+    const heldFor = (actor: string): number => this.heldBy(actor, to) - this.heldBy(actor, from);
+    return (
+      Math.max(heldFor(previous.actor), heldFor(next.actor)) >= LONG_US && this.ranOut(event, previous, next, from)
+    );
+  }
+
+  /** Whether the rows were aged while a relay had the event in hand. To the relay, that is a very long delay. */
+  wasAged(event: EventRef, first: Step, until: Moment): boolean {
+    const since = Math.min(this.analysis.claims(event)[0]?.offered ?? NEVER, first.offered);
+    return (firstAfter(this.analysis.history.aged, (at) => at, since) ?? NEVER) < until;
+  }
+
+  /** A deadline that runs out leaves a trace: a retry with no reply yet, a failure, or a claim that is taken over. */
+  private ranOut(event: EventRef, previous: Step, next: Step, from: Moment): boolean {
+    const { analysis } = this;
+    const to = next.sent ?? 0;
+    if (previous.actor === next.actor && next.offered < (previous.delivered ?? NEVER)) return true;
+    if ([previous, next].some(({ actor }) => this.failedBetween(actor, from, to + NOTICE_US))) return true;
+    const mark = analysis.rows().markOf(event)?.change;
+    const changes = analysis.changes();
+    const [first, end] = [from, to].map((moment) => indexAfter(changes, ({ at }) => at, moment));
+    return (
+      analysis.history.changesUnread !== undefined ||
+      changes
+        .slice(first, end)
+        .some((change) => change !== mark && (change.events.length === 0 || change.events.includes(event)))
+    );
+  }
+
+  private heldBy(actor: string, moment: Moment): number {
+    const spans = this.spans.get(actor) ?? [];
+    const span = spans[indexAfter(spans, ({ from }) => from, moment) - 1];
+    return span ? span.before + Math.min(moment, span.to) - span.from : 0;
+  }
+}

@@ -1,0 +1,71 @@
+import type { EventRef } from "../model/history.js";
+import type { Needs } from "./context.js";
+
+const HOUR_MS = 3_600_000;
+const STALLED_MS = 500;
+/** With no fault a pause is more likely a client's first connection, and ageing would have the relay send twice. */
+const STALLED_UNDISTURBED_MS = 3000;
+/** The harness does not know what the relay's own times are for, and so gives it longer to manage by itself. */
+const STALLED_UNASKED_MS = 2500;
+/** A stall that goes on is aged four times as much each time, this often. */
+const ROUNDS = 4;
+
+/** Makes the rows look old in place of waiting for the relay's timers: with `timers.ageSql`, or else what it wrote. */
+export class Ageing {
+  private stall = { publishes: -1, rounds: 0, agedMs: 0 };
+
+  /** `waiting` gives the events that have yet to be acked, or none while something else may explain that. */
+  constructor(
+    private readonly context: Needs<"subject" | "plan" | "clock" | "journal" | "rows" | "traffic">,
+    private readonly waiting: (duringFault: boolean) => EventRef[],
+  ) {}
+
+  /** One step of a long fault. */
+  async age(): Promise<void> {
+    const { subject, rows, journal } = this.context;
+    const { ageSql } = subject.config.timers;
+    if (ageSql === undefined) return this.ageOwnWrites(this.waiting(true), HOUR_MS, true);
+    await rows.feed.ageWith(ageSql);
+    journal.aged();
+  }
+
+  /** Ages the rows once the relays have published nothing for a while after `sinceMs`. */
+  async ageIfStalled(sinceMs: number): Promise<void> {
+    const { subject, plan, clock, journal, traffic } = this.context;
+    const { timers, promises } = subject.config;
+    const { lastPublishMs, publishes } = traffic.activity;
+    const disturbed = journal.history.faults.length > 0;
+    const idleMs = clock() - Math.max(sinceMs, lastPublishMs);
+    if (timers.ageSql !== undefined) {
+      if (idleMs > Math.max(plan.timing.quietMs, disturbed ? STALLED_MS : STALLED_UNDISTURBED_MS)) await this.age();
+      return;
+    }
+    // A promise is about real time, and a lease that the config states is waited out.
+    if (!disturbed || promises.recoveryMs !== undefined) return;
+    if (publishes !== this.stall.publishes) this.stall = { publishes, rounds: 0, agedMs: 0 };
+    const patienceMs = Math.max(2 * plan.timing.quietMs, STALLED_UNASKED_MS) + (timers.leaseMs ?? 0);
+    const due = idleMs > patienceMs && clock() - this.stall.agedMs > Math.max(plan.timing.quietMs, STALLED_MS);
+    const events = due && this.stall.rounds < ROUNDS ? this.waiting(false) : [];
+    if (events.length === 0) return;
+    await this.ageOwnWrites(events, 1.5 * HOUR_MS * 4 ** this.stall.rounds++, false);
+    this.stall.agedMs = clock();
+  }
+
+  /** After a deadline has passed, so that an event behind a long timer is called late, and not lost. */
+  async ageOverdue(events: EventRef[]): Promise<boolean> {
+    const { subject, journal } = this.context;
+    const before = journal.history.aged.length;
+    const { timers, promises } = subject.config;
+    if (timers.ageSql === undefined && promises.recoveryMs !== undefined)
+      await this.ageOwnWrites(events, 48 * HOUR_MS, false);
+    return journal.history.aged.length > before;
+  }
+
+  private async ageOwnWrites(events: EventRef[], ms: number, counts: boolean): Promise<void> {
+    const { rows, journal } = this.context;
+    await rows.read();
+    const pending = events.filter((event) => !rows.looksDelivered(event));
+    const columns = pending.length > 0 ? await rows.feed.ageOwnWrites(pending, ms, counts) : [];
+    if (columns.length > 0) journal.aged(columns);
+  }
+}

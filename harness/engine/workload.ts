@@ -1,0 +1,109 @@
+import { UsageError } from "../model/errors.js";
+import { aggregateId, eventId } from "../model/event-ids.js";
+import type { Moment, Transaction } from "../model/history.js";
+import { LIMITS } from "../model/limits.js";
+import { payloadOf } from "../model/payload.js";
+import { mentions, readsStdin, stagesPayload, type Values } from "../model/placeholders.js";
+import type { StageAction } from "../model/plan.js";
+import type { Needs } from "./context.js";
+
+/** A transaction that is about to be staged, with the placeholders of each of its events. */
+export interface Draft {
+  record: Transaction;
+  events: Values[];
+}
+
+/** A transaction that has been left open. */
+export interface Pending {
+  commit(): Promise<void>;
+  rollback(): Promise<void>;
+}
+
+/** A way of staging: the harness's own SQL, or the user's application. */
+export interface Writer {
+  /** Whether one transaction can hold several events. */
+  batches: boolean;
+  /** Waits until staging is possible, and names who will do it. */
+  available(): Promise<string>;
+  write(draft: Draft, end: "commit" | "rollback" | "open"): Promise<Pending | undefined>;
+  /** Asks the database about the transactions whose end nobody saw. Once `final`, one that it lacks was rolled back. */
+  review(final: boolean): Promise<void>;
+}
+
+/** Makes up a run's events, and has what becomes of their transactions recorded. */
+export class Workload {
+  /** Changes whenever a transaction ends, or its writer gives it up. */
+  revision = 0;
+  private readonly versions = new Map<number, number>();
+  private readonly uses = new Map<string, number>();
+  private readonly stages: { payload: boolean; aggregate: boolean };
+
+  /** Runs that go side by side with one seed have different `idSpace`s, and so different event ids. */
+  constructor(
+    private readonly context: Needs<"subject" | "plan" | "journal" | "sinks">,
+    private readonly idSpace: number,
+  ) {
+    const { config } = context.subject;
+    const aggregate = mentions(config.stage, "event.aggregate") || readsStdin(config.stage);
+    this.stages = { payload: stagesPayload(config), aggregate };
+  }
+
+  /** An aggregate that no event has used. */
+  get freshAggregate(): number {
+    return [...this.versions.keys()].reduce((highest, aggregate) => Math.max(highest, aggregate), 0) + 1;
+  }
+
+  begin(by: string, aggregates: number[], { payload: style = "plain", poison }: StageAction): Draft {
+    const { journal, plan, sinks, subject } = this.context;
+    if (journal.history.events.length + aggregates.length > LIMITS.events)
+      throw new UsageError(`a run may stage ${LIMITS.events} events`);
+    const record = journal.transaction(by);
+    const events = aggregates.map((aggregate) => {
+      const version = (this.versions.get(aggregate) ?? 0) + 1;
+      this.versions.set(aggregate, version);
+      const label = this.label(`agg-${aggregate} v${version}`);
+      const id = eventId(plan.seed, this.idSpace, label);
+      const payload = payloadOf(id, label, style);
+      const key = subject.config.stage.aggregateType === "integer" ? `${aggregate}` : aggregateId(plan.seed, aggregate);
+      const ref = journal.event({
+        id,
+        label,
+        aggregate,
+        aggregateId: this.stages.aggregate ? key : undefined,
+        version,
+        payload: this.stages.payload ? payload : undefined,
+        style: style === "plain" ? undefined : style,
+        poison,
+      });
+      sinks.finder.add(id, ref);
+      return { "event.id": id, "event.aggregate": key, "event.version": `${version}`, "event.payload": payload };
+    });
+    return { record, events };
+  }
+
+  commitSent(record: Transaction): void {
+    const { journal } = this.context;
+    if (record.commitSent === undefined) journal.fill(record, { commitSent: journal.now() });
+  }
+
+  end(record: Transaction, outcome: "committed" | "rolled-back", at: Moment = this.context.journal.now()): void {
+    this.context.journal.fill(record, { outcome, ended: at });
+    this.revision += 1;
+  }
+
+  /** As in an application, the next write takes the versions that a failed one left unused. */
+  release(record: Transaction): void {
+    this.revision += 1;
+    for (const ref of record.events.toReversed()) {
+      const event = this.context.journal.history.events[ref];
+      if (event && this.versions.get(event.aggregate) === event.version)
+        this.versions.set(event.aggregate, event.version - 1);
+    }
+  }
+
+  private label(plain: string): string {
+    const use = (this.uses.get(plain) ?? 0) + 1;
+    this.uses.set(plain, use);
+    return use === 1 ? plain : `${plain} (try ${use})`;
+  }
+}

@@ -1,0 +1,29 @@
+import type { Service } from "../model/config.js";
+import { type ActorFault, isDown, type Landed, type Scene, type ServiceFault } from "./fault.js";
+
+/** A refusal that no publish met has tested nothing. */
+function needingAPublish(scene: Scene, service: Service, heal: () => unknown): Landed {
+  const before = scene.publishesTo(service);
+  return { heal, wasMet: () => scene.publishesTo(service) > before };
+}
+
+/** Has the broker refuse the publish at the point. */
+export const refuse: ActorFault<"refuse"> = async (_, __, ___, step) => {
+  if (step?.state !== "offered" || !step.request.refusable) return undefined;
+  step.refuse = "all";
+  return {};
+};
+
+export const refuseAll: ServiceFault<"refuse-all"> = async (scene, { service }) => {
+  if (isDown(scene, service)) return undefined;
+  scene.traffic.refusing.add(service);
+  return needingAPublish(scene, service, () => scene.traffic.refusing.delete(service));
+};
+
+/** Leaves the messages with no route to their sinks. */
+export const unbind: ServiceFault<"unbind"> = async (scene, { service }) => {
+  const route = scene.routerOf(service);
+  if (!route || isDown(scene, service)) return undefined;
+  await route(false);
+  return needingAPublish(scene, service, () => route(true));
+};
