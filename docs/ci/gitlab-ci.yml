@@ -6,11 +6,12 @@
   variables:
     # If the package is not installed, npx must fail, not fetch something else of that name.
     npm_config_yes: "false"
-    # Every shard must be given the same seed.
+    # Every shard must test the same code, with the same seed.
     SEED: "1"
     # To accept known findings: --baseline crashtest-baseline.json
     BASELINE: ""
     # To run saved replays as regression tests: --replays crashtest-replays
+    # Leave this empty until that folder holds a replay file: a folder with none is an error.
     REPLAYS: ""
   before_script:
     - npm ci
