@@ -51,7 +51,9 @@ test.each([
   [2, 18],
 ])("shard %i opens whole, with its histories and its %i replays", async (index, runs) => {
   const { folder, files, stored, results, replays } = await shard(index);
-  expect(results).toMatchObject(stored);
+  // Each run that was left to other shards now has its part beside its name.
+  const leftToOthers = stored.shard.leftToOthers.map((name) => ({ name, part: name.split("/")[0] }));
+  expect(results).toMatchObject({ ...stored, shard: { ...stored.shard, leftToOthers } });
   expect(results.runs.filter(({ history }) => history?.steps.length)).toHaveLength(2);
   expect(replays.size).toBe(runs);
   for (const [path, text] of replays) expect(parseReplay(text, path)).toMatchObject(JSON.parse(files[path]));

@@ -70,13 +70,16 @@ test("the root's exit is reported with its output while a child holds the pipes,
   expect(runs(child)).toBe(false);
 });
 
-test("a flood is passed on whole, and only its end is kept", async () => {
+test("a flood is passed on whole, and only its last lines are kept, each from its start", async () => {
   let length = 0;
   const onOutput = (text) => (length += text.length);
-  const tree = start(["sh", "-c", "head -c 20000000 /dev/zero; printf end"], { onOutput });
+  const tree = start(["sh", "-c", "head -c 20000000 /dev/zero; echo; printf end"], { onOutput });
   await tree.exited;
-  expect(length).toBe(20_000_003);
-  expect(tree.tail()).toMatch(/^\0{8189}end$/);
+  expect(length).toBe(20_000_004);
+  expect(tree.tail()).toMatch(/^\0{4095}…\nend$/);
+  const lines = start(["seq", "100000", "200000"]);
+  await lines.exited;
+  expect(lines.tail()).toMatch(/^(199\d{3}\n|198\d{3}\n){1169}200000\n$/);
 });
 
 test("input reaches the root, which has only the environment given", async () => {

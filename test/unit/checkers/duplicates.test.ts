@@ -138,9 +138,28 @@ describe("a relay that records only a position", () => {
 describe("a hold at the gate", () => {
   const held = (story: Story, ms: number) => story.step({ offered: story.tick(), sent: story.tick(ms) });
 
-  test("is a fault when it is long", () => {
-    expect(against(held(midBatch(), 300).relay([0, 1], "b").drain())).toEqual([]);
-    expect(against(held(midBatch(), 100).relay([0, 1], "b").drain())).toEqual([`${INSTANCES} [0,1]`]);
+  /** Relay b takes over a lease on the events. */
+  const takenOver = (story: Story, events = [0, 1]) =>
+    story.write("UPDATE outbox SET owner = ?", events, { owner: "b" }, { actor: "b" }).relay(events, "b");
+
+  test("is a fault when it is long, and a lease ran out meanwhile", () => {
+    expect(against(takenOver(held(midBatch(), 300)).drain())).toEqual([]);
+    expect(against(takenOver(held(midBatch(), 100)).drain())).toEqual([`${INSTANCES} [0,1]`]);
+  });
+
+  test("or a session was ended, or the client gave up on a reply", () => {
+    expect(against(held(midBatch(), 300).incident("disconnected").relay([0, 1], "b").drain())).toEqual([]);
+    const story = new Story().stage(1).claim([0]).publish([0]);
+    const first = story.history.steps.at(-1);
+    story.tick(300);
+    story.publish([0]);
+    first.delivered = story.tick();
+    expect(against(story.mark().drain())).toEqual([]);
+  });
+
+  test("excuses nothing when nothing ran out", () => {
+    expect(against(held(midBatch(), 300).relay([0, 1], "b").drain())).toEqual([`${INSTANCES} [0,1]`]);
+    expect(against(held(midBatch(), 300).publish([1]).mark().drain())).toEqual([`${NO_FAULT} [1]`]);
   });
 
   test("cannot clear a run that was made to look for the repeat", () => {
@@ -148,7 +167,7 @@ describe("a hold at the gate", () => {
       story.drain();
       return against(judge(story.history, ["bounded-duplicates"]));
     };
-    expect(again(held(midBatch(), 300).relay([0, 1], "b"))).toEqual([expect.stringMatching(/hold at the gate/)]);
+    expect(again(takenOver(held(midBatch(), 300)))).toEqual([expect.stringMatching(/hold at the gate/)]);
     expect(again(held(midBatch(), 300).kill().relay([0, 1], "b"))).toEqual([]);
     expect(again(held(midBatch(), 300).mark())).toEqual([]);
   });
@@ -157,7 +176,7 @@ describe("a hold at the gate", () => {
     const story = new Story().stage(1).claim([0]);
     const offered = story.tick();
     story.tick(300);
-    expect(against(story.relay([0], "b").publish([0], { offered }).drain())).toEqual([]);
+    expect(against(takenOver(story, [0]).publish([0], { offered }).drain())).toEqual([]);
   });
 
   test("excuses nothing that was marked before it", () => {
@@ -206,7 +225,8 @@ describe("ageing the rows", () => {
   test("but not before the claim, nor after the mark", () => {
     const early = aged(twoEvents()).claim([0, 1]).publish([0, 1]);
     expect(against(early.relay([0, 1], "b").drain())).toEqual([`${INSTANCES} [0,1]`]);
-    const late = aged(twoEvents().relay([0, 1]));
+    // Its next poll shows that the relay has read the reply to its mark.
+    const late = aged(twoEvents().relay([0, 1]).claim([]));
     expect(against(late.relay([0, 1]).drain())).toEqual([`${NO_FAULT} [0,1]`]);
   });
 });

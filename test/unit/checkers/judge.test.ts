@@ -30,7 +30,10 @@ describe("is never a pass", () => {
   test.each([
     ["nothing was staged", () => new Story().drain()],
     ["did not reach its drain", () => judge(clean().history)],
-    ["the relay outlived its kill", () => changed((history) => (history.spoiled = "the relay outlived its kill"))],
+    [
+      "the relay outlived its kill",
+      () => changed(({ doubts }) => doubts.push({ kind: "unjudged", text: "the relay outlived its kill" })),
+    ],
     ["holds 1 send of agg-1 v1, and the gates saw 0", () => changed((history) => (history.steps = []))],
     ["holds 2 sends of agg-2 v1, and the gates saw 1", () => changed(({ sinks }) => sinks[0].sends.push({ event: 2 }))],
     [
@@ -48,7 +51,9 @@ describe("is never a pass", () => {
   });
 
   test("a run with a doubt, or whose drain ran out of time", () => {
-    expect(against(changed(({ doubts }) => doubts.push("no point")))).toEqual(["no point"]);
+    expect(against(changed(({ doubts }) => doubts.push({ kind: "not-reached", text: "no point" })))).toEqual([
+      "no point",
+    ]);
     expect(against(clean().drain("expired"))).toEqual(["the drain ran out of time"]);
   });
 });

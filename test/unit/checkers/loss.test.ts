@@ -51,7 +51,11 @@ describe("a poison event", () => {
   const poisoned = () => new Story().stage(1).poison(1).stage(1, 2).refused(1);
 
   test("is not owed, and nor are its aggregate's later events", () => {
-    expect(against(poisoned().relay([0, 3]).drain())).toEqual([]);
+    expect(against(poisoned().publish([0, 3]).mark("a", [0, 3]).drain())).toEqual([]);
+  });
+
+  test("is lost if it is marked like any delivered event", () => {
+    expect(against(poisoned().publish([0, 3]).mark("a", [0, 1, 3]).drain())).toEqual(["no-loss/ignores-refusal [1]"]);
   });
 
   test("frees neither earlier events nor other aggregates", () => {
@@ -106,16 +110,16 @@ const LOSSES: Record<string, (story: Story) => Story> = {
   "loses-position": () => streaming().kill().stage(1),
   "spends-retries": (story) => {
     story.relay([0]).stage(2).claim([1]);
-    return lasting(story, outage, () => void story.refused(1).refused(1).mark());
+    return lasting(story, outage, () => void story.refused(1).refused(1).refused(1).mark());
   },
   "orphans-claim": () =>
     usually()
-      .query("UPDATE", { claimed: [1], wrote: true, ends: "commit" })
+      .write("UPDATE outbox SET owner = ?", [1], { owner: "a" }, { claimed: [1] })
       .kill(),
   "reuses-sequence": () => one("kafka").publish([0], { stored: false }),
   "miscredits-ack": () => usually().stage(3).claim([1, 2]).refused(1).publish([2]).mark().kill(),
   "deletes-unsent": (story) =>
-    lasting(story, outage, () => void story.query("DELETE FROM outbox WHERE at < ?", { wrote: true, ends: "commit" })),
+    lasting(story, outage, () => void story.write("DELETE FROM outbox WHERE at < ?", [0], "delete")),
 };
 
 test.each(Object.entries(LOSSES))("a loss is put down to %s", (kind, tell) => {

@@ -5,15 +5,21 @@ import { owedEvents } from "../../../harness/model/reading.js";
 
 type Publish = Partial<Step> & Partial<Send> & { stored?: boolean };
 
+export const MARK = "UPDATE outbox SET sent_at = now()";
+
 export class Story {
   readonly history = emptyHistory("free", "per-aggregate");
   private now = 0;
   private transactions = 0;
   private readonly open = new Map<string, number>();
+  /** The events that each actor has read or published since its last mark. */
+  private readonly inHand = new Map<string, number[]>();
+  private readonly values = new Map<string, string | null>();
 
   /** Each sink is named after its broker. */
   constructor(...brokers: ("kafka" | "rabbitmq")[]) {
     for (const name of ["a", "b", "c"]) this.history.actors.push({ name, role: "relay" });
+    this.incident("started");
     for (const broker of brokers.length > 0 ? brokers : ["rabbitmq" as const]) {
       this.history.sinks.push({ name: broker, broker, sends: [] });
     }
@@ -30,7 +36,17 @@ export class Story {
     const refs = aggregates.map((aggregate) => {
       const version = events.filter((event) => event.aggregate === aggregate).length + 1;
       const label = `agg-${aggregate} v${version}`;
-      return events.push({ id: `id of ${label}`, label, aggregate, version, transaction: transactions.length }) - 1;
+      const aggregateId = `${aggregate}`;
+      return (
+        events.push({
+          id: `id of ${label}`,
+          label,
+          aggregate,
+          aggregateId,
+          version,
+          transaction: transactions.length,
+        }) - 1
+      );
     });
     transactions.push({ by: "writer", events: refs, began: this.tick(), outcome: "open" });
     return refs;
@@ -59,6 +75,8 @@ export class Story {
     const plain = { actor: "a", service: "postgres", connection: 1, operation: "query", outcome: "ok" } as const;
     const empty = { statement: "", detail: "", events: [], claimed: [] };
     this.history.steps.push({ ...plain, ...empty, offered, sent, answered, delivered, ...fields });
+    const { actor, events, claimed } = this.history.steps.at(-1);
+    this.inHand.set(actor, [...(this.inHand.get(actor) ?? []), ...events, ...claimed]);
     return this;
   }
 
@@ -67,15 +85,37 @@ export class Story {
     const transaction = this.open.get(actor) ?? ++this.transactions;
     if (fields.ends) this.open.delete(actor);
     else this.open.set(actor, transaction);
-    return this.step({ actor, statement, transaction, ...fields });
+    const boundary = ({ BEGIN: "begin", COMMIT: "commit" } as const)[statement];
+    return this.step({ actor, statement, transaction, boundary, bare: boundary && true, ...fields });
   }
 
   claim(claimed: number[], actor = "a") {
     return this.query("SELECT", { claimed, actor });
   }
 
-  mark(actor = "a") {
-    return this.query("UPDATE", { wrote: true, actor }).query("COMMIT", { ends: "commit", actor });
+  /** Commits a statement that sets columns in the events' rows, or deletes them. With no event, it is another table's. */
+  write(statement: string, events: number[], to: Record<string, string | null> | "delete", fields: Partial<Step> = {}) {
+    this.query(statement, { wrote: true, ...fields });
+    this.query("COMMIT", { ends: "commit", actor: fields.actor });
+    const [at, commit] = [this.history.steps.at(-1).sent + 1, this.transactions];
+    for (const own of events.length > 0 ? events.map((event) => [event]) : [[]]) {
+      const columns = Object.entries(to === "delete" ? {} : to).map(([name, value]) => {
+        const from = this.values.get(`${own} ${name}`) ?? null;
+        this.values.set(`${own} ${name}`, value);
+        return { name, from, to: value };
+      });
+      const [table, kind] = [own.length > 0 ? "outbox" : "position", to === "delete" ? to : ("update" as const)];
+      this.history.changes.push({ at, commit, table, kind, events: own, columns });
+    }
+    return this;
+  }
+
+  /** Marks what the actor has in hand. */
+  mark(actor = "a", events = [...new Set(this.inHand.get(actor))]) {
+    this.history.learned ??= { delivered: [{ table: "outbox", kind: "update", column: "sent_at" }] };
+    this.write(MARK, events, { sent_at: `${this.now}` }, { actor });
+    this.inHand.delete(actor);
+    return this;
   }
 
   /** Publishes each event by itself, to every sink unless `sinks` says otherwise. */
@@ -109,8 +149,13 @@ export class Story {
     return this;
   }
 
-  incident(what: "disconnected" | "exited" | "streaming" | "ready", actor = "a", service?: Step["service"]) {
+  incident(
+    what: "disconnected" | "exited" | "streaming" | "started" | "ready",
+    actor = "a",
+    service?: Step["service"],
+  ) {
     if (what !== "streaming") this.open.delete(actor);
+    if (what !== "streaming") this.inHand.delete(actor);
     this.history.incidents.push({ at: this.tick(), actor, what, service });
     return this;
   }
@@ -119,9 +164,11 @@ export class Story {
     return this.fault({ do: "kill", actor }).incident("disconnected", actor);
   }
 
-  /** The relays have been seen to record all that they published. */
+  /** The relays come to rest for long. One that streams confirms its position first. */
   settle() {
-    this.history.marked.push(this.tick());
+    if (this.history.incidents.some(({ what }) => what === "streaming"))
+      this.step({ operation: "checkpoint", events: this.history.sinks[0].sends.map(({ event }) => event) });
+    this.history.rests.push({ at: this.tick(), long: true });
     return this;
   }
 
@@ -145,5 +192,6 @@ export class Story {
 
 /** All that keeps a judgement from being a pass, one line for each. */
 export function against({ violations, doubts }: ReturnType<typeof judge>): string[] {
-  return [...violations.map(({ guarantee, cause, events }) => `${guarantee}/${cause} [${events}]`), ...doubts];
+  const violated = violations.map(({ guarantee, cause, events }) => `${guarantee}/${cause} [${events}]`);
+  return [...violated, ...doubts.map(({ text }) => text)];
 }

@@ -115,7 +115,7 @@ describe("names the line and the cause", () => {
   test.each([
     [edit("command", "comand"), /^c.yaml:9: relay.comand: unknown key. Did you mean "command"\?$/],
     [edit("sinks", "sink"), /^c.yaml:12: sink: unknown key. Did you mean "sinks"\?$/],
-    [`${CLEAN}instances: 2`, /:14: instances: .*belongs under promises.*The nearest is/],
+    [`${CLEAN}instances: 2`, /:14: instances: .*belongs under consumers\[0\] or under promises\. The nearest is/],
     [`${CLEAN}promises:\n  order: per_aggregate`, /:15: promises.order: .*Did you mean "per-aggregate"/],
     [`${CLEAN}promises:\n  recoveryMs: 10s`, /:15: .*milliseconds, with no unit/],
     [`${CLEAN}promises:\n  instances: 9`, /:15: .*at most 8/],

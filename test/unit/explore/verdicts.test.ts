@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { applyAccepted, readAccepted } from "../../../harness/campaign/accepted.js";
+import { conclude } from "../../../harness/campaign/conclude.js";
 import { checkVerdict } from "../../../harness/campaign/verdict.js";
 import { resultOf } from "../../../harness/engine/result.js";
 import { merge } from "../../../harness/explore/merge.js";
@@ -22,9 +23,17 @@ const file = (text?: string) => {
 describe("a run's verdict", () => {
   const verdictOf = (violated: string[], expected?: object, doubts: string[] = []) => {
     const story = new Story().stage(1).relay([0]);
-    const job = { plan: { mode: "free", seed: 1, actions: [] } };
+    const { history } = story;
+    const spec = { plan: { mode: "free", seed: 1, actions: [] } };
     const violations = violated.map((guarantee) => ({ guarantee }));
-    const done = { ...story.drain(), history: story.history, job, violations, doubts };
+    const done = {
+      ...story.drain(),
+      history,
+      unredacted: { history, redact: String },
+      spec,
+      violations,
+      doubts: doubts.map((text) => ({ kind: "unfinished", text })),
+    };
     return resultOf("name", done, { expect: expected }).verdict;
   };
 
@@ -54,7 +63,9 @@ describe("a run's verdict", () => {
 
 describe("a check's verdict", () => {
   const runs = (count: number, unsure = 0) =>
-    Array.from({ length: count }, (_, index) => run(`${index}`, index < unsure ? { verdict: "inconclusive" } : {}));
+    Array.from({ length: count }, (_, index) =>
+      run(`${index}`, index < unsure ? { verdict: "inconclusive", doubts: ["not-reached"] } : {}),
+    );
 
   test.each([
     ["pass", "all is well", {}],
@@ -62,8 +73,8 @@ describe("a check's verdict", () => {
     ["pass", "findings are known or waived", { findings: [found("a", "known"), found("b", "waived")] }],
     ["pass", "90% were tried", { coverage: { points: 70, tried: 63 } }],
     ["inconclusive", "fewer were", { coverage: { points: 70, tried: 62 } }],
-    ["pass", "a tenth of the runs are inconclusive", { runs: runs(10, 1) }],
-    ["inconclusive", "more are", { runs: runs(10, 2) }],
+    ["pass", "a tenth of the runs missed their point", { runs: runs(10, 1) }],
+    ["inconclusive", "more did", { runs: runs(10, 2) }],
     ["inconclusive", "nothing ran", { runs: [], coverage: { points: 0, tried: 0 } }],
   ])("is %s when %s", (verdict, _, fields) => {
     const whole = { findings: [], coverage: { points: 10, tried: 10 }, runs: runs(10), ...fields };
@@ -77,21 +88,35 @@ describe("a baseline file", () => {
   const findings = [found("old"), found("fresh"), found("waived", "waived")];
 
   test("makes known only what it lists, and only a complete check resolves any", async () => {
-    const applied = await applyAccepted(findings, accepted, true, {});
+    const applied = applyAccepted(findings, accepted, true);
     expect(applied.findings.map(({ status }) => status)).toEqual(["known", "new", "waived"]);
     expect(applied.resolved).toEqual(["gone"]);
-    expect((await applyAccepted(findings, accepted, false, {})).resolved).toEqual([]);
+    expect(applyAccepted(findings, accepted, false).resolved).toEqual([]);
+  });
+
+  const updated = async (fields) => {
+    const options = { baseline: file(JSON.stringify({ formatVersion: 1, accepted })), updateBaseline: true };
+    const notes = [];
+    const outcome = { findings, runs: [run("one")], doubts: [], complete: true, ...fields };
+    const { verdict } = await conclude(outcome, accepted, options, (line) => notes.push(line));
+    return { verdict, note: notes.join(), written: await readAccepted(options) };
+  };
+
+  test("is updated with its notes kept, and says what changed", async () => {
+    expect(await updated({})).toMatchObject({
+      verdict: "pass",
+      note: expect.stringMatching(/accepts 2 findings\. Added: fresh\. Removed: gone\.$/),
+      written: [{ id: "fresh", evidence: [] }, accepted[0]],
+    });
   });
 
   test.each([
-    [true, ["fresh", "old"]],
-    [false, ["fresh", "gone", "old"]],
-  ])("is updated with its notes kept (complete: %s)", async (complete, ids) => {
-    const options = { baseline: file(), updateBaseline: true };
-    await applyAccepted(findings, accepted, complete, options);
-    const written = await readAccepted(options);
-    expect(written.map(({ id }) => id)).toEqual(ids);
-    expect(written).toContainEqual(accepted[0]);
+    ["only a part", { complete: false }],
+    ["inconclusive: a doubt", { doubts: ["a doubt"] }],
+    ["only 1 of 9 points", { coverage: { points: 9, tried: 1 } }],
+    ["no-loss was not tested", { runs: [] }],
+  ])("is not written, and accepts nothing new: %s", async (why, fields) => {
+    expect(await updated(fields)).toEqual({ verdict: "fail", note: expect.stringContaining(why), written: accepted });
   });
 
   test("that is missing or garbled is an error, and stays as it is", async () => {
@@ -132,7 +157,8 @@ describe("merging", () => {
   });
 
   test("is no pass if a run that one shard left to the others was made by none", async () => {
-    const leaving = (...leftToOthers: string[]) => merged(shard(1, {}, { leftToOthers }), shard(2));
+    const leaving = (...names: string[]) =>
+      merged(shard(1, {}, { leftToOthers: names.map((name) => ({ name, part: name.split("/")[0] })) }), shard(2));
     expect((await leaving("cell2")).verdict).toBe("pass");
     expect(await leaving("probe/rollback")).toMatchObject({
       verdict: "inconclusive",

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { namedSteps } from "../../../harness/campaign/points.js";
 import { withoutStartUp } from "../../../harness/campaign/start-up.js";
 import { matches, Progress } from "../../../harness/model/points.js";
-import { Story } from "../checkers/story.js";
+import { MARK, Story } from "../checkers/story.js";
 
 const poll = (story: Story) => story.query("BEGIN").claim([]).query("COMMIT", { ends: "commit" });
 const names = ({ history }: Story, since = 0) =>
@@ -12,7 +12,7 @@ test("a place moves with first claims and first publishes alone", () => {
   const { steps } = new Story("kafka", "rabbitmq")
     .stage(1)
     .publish([0, 0])
-    .query("UPDATE", { events: [1] }).history;
+    .query(MARK, { events: [1] }).history;
   const place = new Progress();
   for (const claimed of [[], [0], [0]]) place.claimed(claimed);
   for (const step of steps) place.sent(step);
@@ -28,7 +28,7 @@ test.each([
   [{ event: "agg-1 v2" }, false],
   [{ place: 3 }, false],
   [{ follows: "select" }, true],
-  [{ follows: "UPDATE" }, false],
+  [{ follows: MARK }, false],
 ] as const)("the point %j matches a mark at place 2: %s", (point, expected) => {
   const { history } = new Story().stage(1, 1).query("UPDATE outbox SET", { events: [0] });
   expect(matches({ phase: "before", ...point }, history.steps[0], { place: 2, follows: "SELECT ?" }, history)).toBe(
@@ -48,7 +48,7 @@ test("a step's name does not shift with idle polls", () => {
     { ...query, statement: "SELECT" },
     { ...publish, event: "agg-1 v1" },
     { ...publish, event: "agg-1 v2" },
-    { ...query, statement: "UPDATE" },
+    { ...query, statement: MARK },
     { ...query, statement: "COMMIT", place: 4 },
   ]);
   // The claim is the first poll once events are staged, which is when a sweep starts to count.
@@ -69,7 +69,7 @@ test("a publish of the same event to another sink is no repeat", () => {
     "SELECT",
     "publish",
     "publish",
-    "UPDATE",
+    MARK,
     "COMMIT",
   ]);
 });
@@ -88,7 +88,7 @@ test("of too many steps, the publishes and marks are kept however late they come
   const story = new Story().stage(1, 2);
   for (let count = 0; count < 50; count++) story.query("WATCH", { claimed: [0, 1], ends: "commit" });
   const kept = names(story.relay([0, 1])).map(({ event, statement = event }) => statement);
-  expect(kept).toEqual(["WATCH", "WATCH", "SELECT", "agg-1 v1", "agg-2 v1", "UPDATE", "COMMIT"]);
+  expect(kept).toEqual(["WATCH", "WATCH", "SELECT", "agg-1 v1", "agg-2 v1", MARK, "COMMIT"]);
   expect(namedSteps(story.history, "a", 0).unnamed).toBe(48);
 });
 

@@ -93,7 +93,9 @@ export function lossAfter(before: number, after = 0): { history: History; violat
 }
 
 const held = () =>
-  Object.fromEntries(GUARANTEE_NAMES.map((name) => [name, { state: "held" }])) as Results["guarantees"];
+  Object.fromEntries(
+    GUARANTEE_NAMES.map((name) => [name, { state: "held", under: ["kill"] }]),
+  ) as Results["guarantees"];
 
 export function run(scenario: string, fields: Partial<RunResult> = {}): RunResult {
   return {
