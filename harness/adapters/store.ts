@@ -25,6 +25,10 @@ export interface Sessions {
 /** A transaction of the harness's own, in which it stages events. Wrong SQL in the config is a `UsageError`. */
 export interface Staging {
   insert(stage: Config["stage"], events: Values[]): Promise<void>;
+  /** Does `work` in a savepoint, and then keeps or undoes it. The transaction goes on. */
+  inSavepoint(end: "release" | "rollback", work: () => Promise<void>): Promise<void>;
+  /** Takes the transaction's id now, as a write to another table would. */
+  takeId(): Promise<void>;
   /** Says whether the database committed it. */
   end(how: "commit" | "rollback"): Promise<boolean>;
 }

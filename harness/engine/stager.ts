@@ -1,5 +1,6 @@
 import { sessionsOf } from "../faults/fault.js";
 import { stagesInRelay } from "../model/config.js";
+import { UsageError } from "../model/errors.js";
 import type { EventRef } from "../model/history.js";
 import { aggregatesOf, type StageAction } from "../model/plan.js";
 import { owedEvents } from "../model/reading.js";
@@ -68,12 +69,16 @@ export class Stager {
 
   stage(action: StageAction): void {
     const { end = "commit", everyMs } = action;
+    if ((action.savepoints || action.beginEarly) && !(this.writer instanceof SqlWriter))
+      throw new UsageError("`savepoints` and `beginEarly` need a config that stages with stage.sql or stage.copy");
     const aggregates = aggregatesOf(action);
     const wanted = end === "open" ? aggregates.length : (action.perTransaction ?? 1);
     const size = this.writer.batches ? wanted : 1;
     this.enqueue(async () => {
       for (let start = 0; start < aggregates.length; start += size) {
         if (everyMs && start > 0) await this.context.traffic.until(() => false, everyMs);
+        const firstOfPair = start % (2 * size) === 0 && start + size < aggregates.length;
+        if (action.beginEarly && firstOfPair) await this.writer.beginEarly?.();
         const draft = this.workload.begin(await this.writer.available(), aggregates.slice(start, start + size), action);
         const pending = await this.writer.write(draft, end);
         if (pending) this.pending.push(pending);

@@ -11,6 +11,10 @@ import type { Needs } from "./context.js";
 export interface Draft {
   record: Transaction;
   events: Values[];
+  /** Each event is written in a savepoint. */
+  savepoints?: boolean;
+  /** A first try at each event, which is rolled back. To the history, these are a transaction of their own. */
+  tries?: Draft | undefined;
 }
 
 /** A transaction that has been left open. */
@@ -26,6 +30,8 @@ export interface Writer {
   /** Waits until staging is possible, and names who will do it. */
   available(): Promise<string>;
   write(draft: Draft, end: "commit" | "rollback" | "open"): Promise<Pending | undefined>;
+  /** Begins the transaction of the write after next. Only a writer that has its transactions in hand can. */
+  beginEarly?(): Promise<void>;
   /** Asks the database about the transactions whose end nobody saw. Once `final`, one that it lacks was rolled back. */
   review(final: boolean): Promise<void>;
 }
@@ -53,7 +59,13 @@ export class Workload {
     return [...this.versions.keys()].reduce((highest, aggregate) => Math.max(highest, aggregate), 0) + 1;
   }
 
-  begin(by: string, aggregates: number[], { payload: style = "plain", poison }: StageAction): Draft {
+  begin(by: string, aggregates: number[], action: StageAction): Draft {
+    const tries = action.savepoints === "retried" ? this.draft(by, aggregates, action) : undefined;
+    if (tries) this.release(tries.record);
+    return { ...this.draft(by, aggregates, action), savepoints: action.savepoints !== undefined, tries };
+  }
+
+  private draft(by: string, aggregates: number[], { payload: style = "plain", poison }: StageAction): Draft {
     const { journal, plan, sinks, subject } = this.context;
     if (journal.history.events.length + aggregates.length > LIMITS.events)
       throw new UsageError(`a run may stage ${LIMITS.events} events`);
@@ -72,7 +84,7 @@ export class Workload {
         aggregateId: this.stages.aggregate ? key : undefined,
         version,
         payload: this.stages.payload ? payload : undefined,
-        style: style === "plain" ? undefined : style,
+        style: style === "plain" || style === "malformed" ? undefined : style,
         poison,
       });
       sinks.finder.add(id, ref);

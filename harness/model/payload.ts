@@ -11,6 +11,8 @@ export const OVERSIZED_BYTES = 1_400_000;
 
 export function payloadOf(id: string, label: string, style: StageAction["payload"] = "plain"): string {
   const fields = [`"id":"${id}"`, `"event":"${label}"`];
+  // As a column that is too short would leave it.
+  if (style === "malformed") return `{"id":"${id}","${KEY}":{${fields.join(",")}`;
   if (style !== "plain") {
     fields.push(`"text":${AWKWARD}`, `"big":9007199254740993`, `"mixed":[null,true,-0.25,"",{"empty":[]}]`);
   }

@@ -50,8 +50,12 @@ const stage = z.strictObject({
   perTransaction: count.min(1).optional(),
   /** `open` leaves one transaction for a later `commit` or `rollback`. */
   end: z.enum(["commit", "rollback", "open"]).optional(),
-  /** `awkward` has non-ASCII text, quotes and large integers; `large` is also about 200 kB, and `oversized` too large for the broker. */
-  payload: z.enum(["plain", "awkward", "large", "oversized"]).optional(),
+  /** `awkward` has non-ASCII text, quotes and large integers; `large` is also about 200 kB, and `oversized` too large for the broker. `malformed` is not JSON. */
+  payload: z.enum(["plain", "awkward", "large", "oversized", "malformed"]).optional(),
+  /** Writes each event in a savepoint that is released. With `retried`, a first try at each is rolled back before that. */
+  savepoints: z.enum(["released", "retried"]).optional(),
+  /** Every second transaction begins, and gets its id, before the one ahead of it. It writes once that one has ended. */
+  beginEarly: z.boolean().optional(),
   /** The broker refuses every publish of these events. */
   poison: z.boolean().optional(),
   /** Lets the relays run meanwhile, with this pause between transactions. Otherwise they wait at their gates. */

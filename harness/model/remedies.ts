@@ -26,7 +26,7 @@ const BY_KIND: Record<Kind, string> = {
     "Claim whole aggregates, or only an aggregate's oldest unpublished event. If you do not need order, promise `order: none`.",
   "stale-leader":
     "Fence every mark with the lease, and publish an aggregate's next event only after its predecessor's ack.",
-  "wrong-key": "Sort by a sequence, not by a time or a UUID.",
+  "wrong-key": "Sort by a sequence, not by a time, a transaction id or a UUID.",
   "reuses-sequence": "Replace an idempotent producer after any failed send, or use one that is not idempotent.",
   "resends-for-ever": "Make sure that each acked event is marked, and that the claim leaves marked events out.",
   "unstable-id": "Store the message id with the event, and send that one on every attempt.",

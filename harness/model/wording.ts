@@ -15,6 +15,11 @@ const EFFECTS: Record<NetworkEffect, string> = {
   slice: "slice the packets on",
 };
 
+const SAVEPOINTS = {
+  released: ", each in a savepoint",
+  retried: ", each after a first try that is rolled back to a savepoint",
+};
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
@@ -63,6 +68,8 @@ function describeStage(action: StageAction): string {
     ` on ${plural(new Set(aggregates).size, "aggregate")}`,
     (action.perTransaction ?? 1) > 1 ? `, ${action.perTransaction} in a transaction` : "",
     action.payload && action.payload !== "plain" ? `, with ${action.payload} payloads` : "",
+    action.savepoints ? SAVEPOINTS[action.savepoints] : "",
+    action.beginEarly ? ", every second transaction having begun before the one ahead of it" : "",
     { commit: "", rollback: ", and roll back", open: ", and leave the transaction open" }[action.end ?? "commit"],
   ].join("");
 }

@@ -2,6 +2,7 @@ import { Queue } from "../../gate/queue.js";
 import { Reader } from "../../gate/reader.js";
 import type { Piece, Recogniser, Request } from "../../gate/wire.js";
 import type { EventRef } from "../../model/history.js";
+import { StreamedTransactions } from "./streamed.js";
 
 const DATA = 0x77;
 const STATUS = 0x72;
@@ -11,6 +12,7 @@ const ENDS_TRANSACTION = /^C|^\{"action":"C"|^\{"(change|xid|nextlsn|timestamp)"
 /** Follows a logical replication stream, to know which events each confirmed position covers. */
 export class ReplicationStream {
   private open: EventRef[] = [];
+  private readonly streamed = new StreamedTransactions();
   private readonly unconfirmed = new Queue<{ end: bigint; events: EventRef[] }>();
 
   constructor(private readonly recogniser: Recogniser) {}
@@ -22,9 +24,11 @@ export class ReplicationStream {
     reader.skip(16);
     const data = reader.take(reader.left);
     const events = this.recogniser.eventsIn(data);
-    for (const event of events) this.open.push(event);
+    const streamed = this.streamed.follow(data, events);
+    for (const event of streamed?.events ?? events) this.open.push(event);
+    const ends = streamed?.commits ?? ENDS_TRANSACTION.test(data.toString("latin1", 0, 16));
     // Postgres sends a transaction again unless the slot is confirmed up to its end, which a commit's position is.
-    if (this.open.length > 0 && ENDS_TRANSACTION.test(data.toString("latin1", 0, 16))) {
+    if (this.open.length > 0 && ends) {
       this.unconfirmed.push({ end: position, events: this.open });
       this.open = [];
     }

@@ -24,6 +24,8 @@ export function postgresFlags(major: number, more: Record<string, string | numbe
     jit: "off",
     ssl: "off",
     password_encryption: "md5",
+    // The least allowed, so that a few hundred events are streamed before their commit to a reader that asks for that.
+    ...(major >= 13 && { logical_decoding_work_mem: "64kB" }),
     // Without it, a backend that waits on a lock never notices that its relay was killed.
     ...(major >= 14 && { client_connection_check_interval: "50ms" }),
     ...more,

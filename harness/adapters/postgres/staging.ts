@@ -45,6 +45,18 @@ export class PostgresStaging implements Staging {
     }
   }
 
+  async inSavepoint(end: "release" | "rollback", work: () => Promise<void>): Promise<void> {
+    await this.run("SAVEPOINT crashtest");
+    await work();
+    await this.run(`${end === "rollback" ? "ROLLBACK TO crashtest; " : ""}RELEASE crashtest`);
+  }
+
+  async takeId(): Promise<void> {
+    // At a stricter level this would fix the snapshot too, and the write would fail and be tried anew.
+    const [level] = await this.run("SHOW transaction_isolation");
+    if (level?.transaction_isolation === "read committed") await this.run("SELECT txid_current()");
+  }
+
   async end(how: "commit" | "rollback"): Promise<boolean> {
     const { command } = await this.client.query(how.toUpperCase()).catch((error) => {
       if (how === "commit") return this.blame(error, "");
@@ -53,6 +65,13 @@ export class PostgresStaging implements Staging {
     });
     this.client.release();
     return command === "COMMIT";
+  }
+
+  private async run(sql: string): Promise<Record<string, unknown>[]> {
+    const { rows = [] } = await this.client.query(sql).catch((error) => {
+      throw new Error(`staging failed: ${messageOf(error)}`, { cause: error });
+    });
+    return rows;
   }
 
   private async blame(error: unknown, sql: string): Promise<never> {

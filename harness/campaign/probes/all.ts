@@ -4,11 +4,18 @@ import { consumerProbes } from "./consumers.js";
 import { idleProbes } from "./idle.js";
 import { instanceProbes } from "./instances.js";
 import { linkProbes } from "./links.js";
+import { transactionProbes } from "./transactions.js";
 import { writerProbes } from "./writers.js";
 
 /** Runs for the kinds of fault that need a particular shape. */
 export function probes(context: Context): TestCase[] {
-  return [idleProbes, writerProbes, brokerProbes, instanceProbes, linkProbes, consumerProbes].flatMap((make) =>
-    make(context),
-  );
+  return [
+    idleProbes,
+    writerProbes,
+    transactionProbes,
+    brokerProbes,
+    instanceProbes,
+    linkProbes,
+    consumerProbes,
+  ].flatMap((make) => make(context));
 }
