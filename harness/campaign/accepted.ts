@@ -6,6 +6,7 @@ import { messageOf, UsageError, writeError } from "../model/errors.js";
 import type { Finding, Results } from "../model/results.js";
 import { plural } from "../model/wording.js";
 import { readTextFile } from "../system/text-file.js";
+import { also } from "./findings.js";
 
 const schema = z.object({
   formatVersion: z.literal(1),
@@ -66,9 +67,15 @@ export async function readAccepted({ baseline, updateBaseline }: BaselineOptions
   }
 }
 
+/** One bug may show under several ids, and which of them comes first can differ from one check to the next. */
+const isFor = (entry: Entry, id: string): boolean => entry.id === id || entry.evidence?.includes(also(id)) === true;
+
 /** Whether the file has an entry for this id that covers all of `evidence`. One with no evidence goes by its id alone. */
 export function accepts(accepted: Accepted, id: string, evidence: string[]): boolean {
-  return accepted.some((entry) => entry.id === id && evidence.every((one) => entry.evidence?.includes(one) ?? true));
+  return accepted.some(
+    (entry) =>
+      isFor(entry, id) && evidence.every((one) => one === also(entry.id) || (entry.evidence?.includes(one) ?? true)),
+  );
 }
 
 /** The entry that each finding answers to. One with no evidence whose own id is not found may stand for one renamed finding. */
@@ -79,6 +86,7 @@ function entriesFor(findings: Finding[], accepted: Accepted): Map<Finding, Entry
   for (const finding of findings) {
     const entry =
       accepted.find(({ id }) => id === finding.id) ??
+      accepted.find((one) => isFor(one, finding.id)) ??
       accepted.find(({ id, evidence }) => !evidence && idsOf(finding).includes(id)) ??
       [...spare].find(({ id }) => formerIds(finding.id).includes(id));
     if (entry) entries.set(finding, entry);

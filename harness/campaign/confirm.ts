@@ -1,5 +1,6 @@
 // Decides what a violation that rests on a deadline or on timing comes to. Scenarios, replays and checks all ask here.
 import { Analysis } from "../checkers/analysis.js";
+import { isKill } from "../checkers/lost-event.js";
 import type { RunSpec } from "../engine/execute.js";
 import { type Run, repeatOf, withTiming } from "../engine/run.js";
 import type { Violation } from "../model/results.js";
@@ -46,11 +47,12 @@ export async function secondRun(make: MakeRun, first: Run): Promise<Run> {
   return { ...(await make(withTiming(spec, { graceMs, trustRows: false }))), spec };
 }
 
-/** Whether some event was acked only after its row had come to look delivered. */
-function deliversAfterMarking({ history }: Run): boolean {
+/** Whether some event was acked more than `gapMs` after its row had come to look delivered. */
+function deliversAfterMarking({ history }: Run, gapMs: number): boolean {
   const analysis = new Analysis(history);
   return analysis.owed.some(
-    (event) => (analysis.rows().markOf(event)?.change.at ?? Number.POSITIVE_INFINITY) < analysis.ackedAt(event),
+    (event) =>
+      (analysis.rows().markOf(event)?.change.at ?? Number.POSITIVE_INFINITY) + 1000 * gapMs < analysis.ackedAt(event),
   );
 }
 
@@ -62,8 +64,8 @@ export function opinionOf({ run: first, violation, hurried }: Sighting, second: 
   const standing = second.violations.filter((one) => !tolerated.includes(one));
   const alike = standing.filter((one) => one.guarantee === guarantee);
   const same = alike.find((one) => one.cause === cause);
-  if (same) return { is: "confirmed", run: second, violation: same };
   const run = withdrawn(second, tolerated);
+  if (same) return { is: "confirmed", run, violation: same };
   const explained = (why: string): Opinion => ({ is: "explained", why, run });
   const other = alike[0] ?? standing.find((one) => isAboutMissing(one) && isAboutMissing(violation));
   // That violation is pursued in its turn, so nothing is dropped.
@@ -78,14 +80,16 @@ export function opinionOf({ run: first, violation, hurried }: Sighting, second: 
 
   const { cutShort, deadlineMs = 0 } = first.history.drain ?? {};
   const lost = guarantee === "no-loss" || (guarantee === "effects-once" && kind === undefined);
-  if (cutShort) {
-    return deliversAfterMarking(second)
+  if (cutShort && isAboutMissing(violation)) {
+    // Any relay that marks early sends just afterwards. That does not show that it still would after a kill.
+    const killed = first.history.faults.some(isKill) && starvedMs(first) < STARVED_MS;
+    return deliversAfterMarking(second, killed ? first.spec.plan.timing.quietMs : 0)
       ? explained("the relay had marked the event, and still had it to send")
       : unexplained("an event was marked and never sent, and that did not happen again");
   }
   if (hurried && isAboutMissing(violation)) return explained("it was seen only with shortened deadlines");
   // Load can delay an event or have it sent twice. It does not have a later one pass it for good.
-  const enoughMs = guarantee === "bounded-duplicates" ? STARVED_MS : deadlineMs / 4;
+  const enoughMs = guarantee === "bounded-duplicates" ? STARVED_MS : Math.max(STARVED_MS, deadlineMs / 4);
   if (!lost && starvedMs(first) >= enoughMs)
     return explained(
       `that run was kept waiting for a core for ${seconds(starvedMs(first))}, and one with fewer beside it was clean`,

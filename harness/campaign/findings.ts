@@ -3,12 +3,15 @@ import { GUARANTEE_NAMES } from "../model/guarantees.js";
 import { groupBy } from "../model/reading.js";
 import type { Finding } from "../model/results.js";
 
+/** The evidence that a bug has shown under another id too. */
+export const also = (id: string): string => `also ${id}`;
+
 function joined(same: Finding[]): Finding {
   const [main, ...others] = same as [Finding, ...Finding[]];
   const covers = [...new Set(same.flatMap(({ id, covers = [] }) => [id, ...covers]))].filter((id) => id !== main.id);
   const evidence = [
     ...same.flatMap((one) => one.evidence ?? []),
-    ...others.flatMap(({ id }) => (id === main.id ? [] : `also ${id}`)),
+    ...others.flatMap(({ id }) => (id === main.id ? [] : also(id))),
   ];
   return {
     ...main,

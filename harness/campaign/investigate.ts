@@ -35,6 +35,15 @@ type Rate = Finding["replays"];
 const violationIn = ({ violations }: Run, id: string): Violation | undefined =>
   violations.find((one) => findingId(one) === id);
 
+/** What second runs showed besides the causes of `seen`, each cause once. */
+function othersIn(opinions: Opinion[], seen: Violation[]): Sighting[] {
+  const byId = new Map<string, Sighting>();
+  for (const { run } of opinions)
+    for (const violation of run.violations) byId.set(findingId(violation), { run, violation });
+  for (const violation of seen) byId.delete(findingId(violation));
+  return [...byId.values()];
+}
+
 export class Investigator {
   /** By the id of their violations. */
   readonly findings = new Map<string, Finding>();
@@ -103,9 +112,9 @@ export class Investigator {
     const { run, violation } = shown;
     const same = isDeepStrictEqual(repeatOf(run).plan, repeatOf(best.sighting.run).plan);
     const replays = same ? best.rate : await this.rateOf(id, shown);
-    // Shrinking has taken away every part of the world that the violation does not need.
+    // Shrinking has taken away every part of the world that the violation does not need, unless a race misled it.
     const { world = {} } = run.spec.plan;
-    const worldly = same && best.shrunk ? kindOf(world) : undefined;
+    const worldly = same && best.shrunk && replays.reproduced === replays.tried ? kindOf(world) : undefined;
     const name = `finding/${id}`;
     // The finding's own violation comes first, for whoever reads only one.
     const violations = [violation, ...run.violations.filter((other) => other !== violation && !other.needsConfirming)];
@@ -198,8 +207,6 @@ export class Investigator {
     const inTurn = [...unhurried, ...candidates.filter(({ hurried }) => hurried)].filter((one) => one !== smallest);
     for (let batch = [smallest]; batch.length > 0; batch = inTurn.splice(0, SIDE_BY_SIDE)) {
       const given = await Promise.all(batch.map(opinionOn));
-      const shown = given.find((opinion) => opinion.is === "confirmed");
-      if (shown) return shown;
       for (const [index, sighting] of batch.entries()) {
         const all = [...(opinions.get(sighting) ?? []), given[index] as Opinion];
         opinions.set(sighting, all);
@@ -209,19 +216,25 @@ export class Investigator {
         if (again && unhurried.includes(sighting as CaseSighting) && !all.at(-1)?.run.history.drain?.late)
           inTurn.push(sighting as CaseSighting);
       }
+      const shown = given.find((opinion) => opinion.is === "confirmed");
+      if (!shown) continue;
+      for (const [sighting, all] of opinions) {
+        const { test, run } = candidates.find((one) => one === sighting) ?? (candidates[0] as CaseSighting);
+        for (const other of othersIn(all, run.violations)) this.log.sight({ ...other, test, second: true });
+      }
+      return shown;
     }
     for (const sighting of candidates) this.dismiss(sighting, opinions.get(sighting) ?? []);
     return undefined;
   }
 
   /** Takes a violation out of the run that showed it: as explained, or else as a doubt. */
-  private dismiss({ test, violation, second }: CaseSighting, opinions: Opinion[]): void {
+  private dismiss({ test, run, violation, second }: CaseSighting, opinions: Opinion[]): void {
     const opinion = opinions.find(({ is }) => is === "explained") ?? opinions[0];
-    const latest = this.log.unsettled.get(test);
     if (!opinion || opinion.is === "confirmed") return;
     this.log.forget([violation]);
     const id = findingId(violation);
-    const others = opinion.run.violations.filter((other) => findingId(other) !== id);
+    const others = othersIn(opinions, [violation]);
     // Two causes that each turn into the other are one violation that will not keep still.
     const why =
       opinion.is === "unexplained"
@@ -230,15 +243,15 @@ export class Investigator {
           ? "each repeat showed something else"
           : undefined;
     if (why === undefined) this.explained.set(id, opinion.why);
+    // What only a second run showed is not in the case's row, and its doubt must still get there.
+    const latest = this.log.unsettled.get(test) ?? (why === undefined ? undefined : withdrawn(run, run.violations));
     if (latest) {
-      const rest = withdrawn(
-        latest,
-        latest.violations.filter((one) => findingId(one) === id),
-        why,
-      );
-      const settled = why === undefined && rest.violations.length === 0 && !second;
+      const own = latest.violations.filter((one) => findingId(one) === id);
+      const rest = withdrawn(latest, own.length > 0 || why === undefined ? own : [violation], why);
+      const open = rest.violations.length > 0 || rest.doubts.some(({ kind }) => kind === "unconfirmed");
+      const settled = !open && !second;
       this.log.write(test, settled ? opinion.run : rest, !settled);
     }
-    if (!second) for (const other of others) this.log.sight({ test, run: opinion.run, violation: other, second: true });
+    if (!second) for (const other of others) this.log.sight({ ...other, test, second: true });
   }
 }

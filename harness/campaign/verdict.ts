@@ -33,7 +33,10 @@ function doubtfulRuns(runs: RunResult[]): (string | false)[] {
   const tested = new Set(runs.flatMap(({ verdict, exposes = [] }) => (verdict === "inconclusive" ? [] : exposes)));
   const sole = missed.find(({ exposes = [] }) => exposes.some((kind) => !tested.has(kind)));
   const outsideSweep = missed.filter(({ cell }) => !cell);
+  // A run with an accepted violation is a failed one, which must not hide what else it showed.
+  const hidden = runs.find(({ verdict, doubts }) => verdict === "fail" && doubts?.includes("unconfirmed"));
   return [
+    hidden !== undefined && `${hidden.scenario} also showed a violation that was neither confirmed nor explained`,
     first !== undefined &&
       `${first.scenario} was inconclusive: ${first.reason}${others.length > 0 ? ` (and ${plural(others.length, "more run")})` : ""}`,
     sole !== undefined && `${sole.scenario} was the only test of its kind, and ${sole.reason}`,

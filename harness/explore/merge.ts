@@ -115,13 +115,14 @@ export async function merge(
   const doubts = [
     ...all.flatMap((results) => results.doubts ?? []),
     ...(unmade.includes("probe") ? [NOT_EVERY_PROBE] : []),
+    ...(unmade.includes("saved") ? ["not every saved replay was made"] : []),
   ];
   const complete = unmade.length === 0 && all.every(({ shard }) => shard?.complete);
   const hazards = largest(all.flatMap((results) => results.hazards ?? []));
   // With no baseline file of its own, a merge keeps what the shards' had accepted.
   const accepted =
     options.baseline === undefined && !options.updateBaseline
-      ? found.filter(({ status }) => status === "known").map(({ id }) => ({ id }))
+      ? found.filter(({ status }) => status === "known").map(({ id, evidence = [] }) => ({ id, evidence }))
       : await readAccepted(options);
   const results: Results = {
     ...(all[0] as Results),

@@ -168,6 +168,20 @@ describe("merging", () => {
     expect(await leaving(...cells)).toMatchObject({ verdict: "inconclusive", coverage: { points: 12, tried: 10 } });
   });
 
+  test("is no pass if a saved replay was made by none", async () => {
+    const whole = await merged(shard(1, {}, { leftToOthers: [{ name: "saved/one", part: "saved" }] }), shard(2));
+    expect(whole).toMatchObject({ verdict: "inconclusive", reason: "not every saved replay was made" });
+  });
+
+  test("keeps a finding new if any shard had it so, whatever other id it covers", async () => {
+    const having = (index: number, one) => shard(index, { findings: [one] });
+    const known = found("no-loss/marks-early", "known");
+    expect((await merged(having(1, known), having(2, known))).verdict).toBe("pass");
+    expect((await merged(having(1, known), having(2, { ...known, status: "new" }))).verdict).toBe("fail");
+    const other = { ...found("no-loss/breaks-on-large-ids"), covers: [known.id] };
+    expect((await merged(having(1, known), having(2, other))).verdict).toBe("fail");
+  });
+
   test("calls an accepted finding resolved only if every shard made all of its share", async () => {
     const baseline = file('{"formatVersion": 1, "accepted": [{"id": "old"}]}');
     const resolved = async (complete: boolean) =>
