@@ -32,6 +32,9 @@ jobs:
         with:
           go-version: stable
           cache: false
+      # Ubuntu 24.04 denies these by default, and a relay is confined in one.
+      - name: Allow unprivileged user namespaces
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
@@ -50,6 +53,9 @@ jobs:
         with:
           node-version: 20
           cache: npm
+      # Ubuntu 24.04 denies these by default, and a relay is confined in one.
+      - name: Allow unprivileged user namespaces
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm ci
       - run: npm run scenario -- --provider testcontainers
       - uses: actions/upload-artifact@v4

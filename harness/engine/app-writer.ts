@@ -1,6 +1,6 @@
-import { databaseOf } from "../adapters/products.js";
+import { databaseOf, isDatabase } from "../adapters/products.js";
 import type { Passage } from "../gate/link.js";
-import type { Moment, Transaction } from "../model/history.js";
+import type { Moment, Step, Transaction } from "../model/history.js";
 import { readsStdin } from "../model/placeholders.js";
 import { labelOf } from "../model/reading.js";
 import type { Actor } from "./actor.js";
@@ -120,7 +120,18 @@ export class AppWriter implements Writer {
     const underWay = [...traffic.log.open.values()].some(({ events }) => record.events.some((one) => events.has(one)));
     // The id may be encoded, or the application may have saved its change and not the event, which is then owed.
     const latest = record === this.context.journal.history.transactions.at(-1);
-    return succeeded && latest && !underWay && rows.lastCommit > record.began ? rows.lastCommit : undefined;
+    const wrote = succeeded && latest && !underWay && rows.lastCommit > record.began && this.mayHaveCommitted(record);
+    return wrote ? rows.lastCommit : undefined;
+  }
+
+  /** The log's last commit may be a relay's mark. An application with no connection writes through another process. */
+  private mayHaveCommitted({ by, began }: Transaction): boolean {
+    const { traffic, journal } = this.context;
+    const connected = journal.history.incidents.some(
+      ({ actor, what, service }) => actor === by && what === "connected" && isDatabase(service),
+    );
+    const isOwn = ({ actor, ends, offered }: Step): boolean => actor === by && ends === "commit" && offered > began;
+    return !connected || [...traffic.log.steps].some(isOwn);
   }
 
   /** Whether this request would commit the transaction that stages `record`'s events. */

@@ -126,7 +126,15 @@ test("a finding fails a check until it is accepted, and its replay until the rel
   const finding = findings.find(({ id }) => id === "no-loss/ignores-refusal");
   expect(finding.replays).toEqual({ tried: 5, reproduced: 5 });
 
-  await cli("merge", "1", "2", "--baseline", "accepted.json", "--update-baseline", "--out", "accepted");
+  expect(
+    await cli("merge", "1", "2", "--baseline", "accepted.json", "--update-baseline", "--out", "accepted"),
+  ).toMatchObject({
+    status: 1,
+    output: expect.stringMatching(/Did not write accepted.json, since only a part/),
+  });
+  expect(readdirSync(project)).not.toContain("accepted.json");
+  const accepted = findings.map(({ id, evidence }) => ({ id, evidence }));
+  writeFileSync(join(project, "accepted.json"), JSON.stringify({ formatVersion: 1, accepted }));
   await cli("merge", "1", "2", "--baseline", "accepted.json", "--out", "accepted");
   expect(results("accepted").findings.map(({ status }) => status)).toEqual(findings.map(() => "known"));
   expect(results("accepted").verdict).not.toBe("fail");

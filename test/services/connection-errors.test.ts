@@ -1,7 +1,7 @@
 // What a relay's sockets report under each fault, through a real Toxiproxy.
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { subjectOf } from "../../harness/config/file.js";
-import { attempt } from "../../harness/engine/attempt.js";
+import { makeRun } from "../../harness/engine/run.js";
 import { Stack } from "../../harness/engine/stack.js";
 import { planOf } from "../../harness/explore/scenarios.js";
 import { crash, heal, network, runFor, settle, stage } from "../../harness/index.js";
@@ -49,7 +49,7 @@ test.each([
   const subject = await subjectOf(config, packagePath());
   const actions = [stage({ events: 1 }), settle(), fault, runFor(1000), heal(), stage({ events: 1 })];
   const plan = planOf("test", { mode: "free", actions }, subject, 1);
-  const { history, violations } = await attempt(stack, { subject, plan });
+  const { history, violations } = await makeRun(stack, { subject, plan });
   expect(history.output.map(({ text }) => text).join("\n")).toContain(expected);
   expect(violations).toEqual([]);
 });

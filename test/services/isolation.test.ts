@@ -8,7 +8,7 @@ import { parse } from "yaml";
 import { Database } from "../../harness/adapters/postgres/database.js";
 import { baseline } from "../../harness/campaign/profile.js";
 import { subjectOf } from "../../harness/config/file.js";
-import { attempt } from "../../harness/engine/attempt.js";
+import { makeRun } from "../../harness/engine/run.js";
 import { Stack } from "../../harness/engine/stack.js";
 import { planOf } from "../../harness/explore/scenarios.js";
 import { stage } from "../../harness/index.js";
@@ -75,7 +75,7 @@ function subjectWith(dotenv, changes = {}, files = {}) {
 }
 
 const run = (subject) =>
-  attempt(stack, { subject, plan: planOf("test", { actions: [stage({ events: 3 })] }, subject, 1) });
+  makeRun(stack, { subject, plan: planOf("test", { actions: [stage({ events: 3 })] }, subject, 1) });
 const outputOf = ({ history }) => history.output.map(({ text }) => text).join("");
 const pending = async () => (await own.database.rows("SELECT FROM outbox WHERE published_at IS NULL")).length;
 const portOf = (url) => new URL(url).port;

@@ -3,14 +3,16 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { CheckLog } from "../../harness/campaign/check-log.js";
+import { confirmed } from "../../harness/campaign/confirm.js";
+import { Executor } from "../../harness/campaign/executor.js";
 import { baseline } from "../../harness/campaign/profile.js";
 import { sweep } from "../../harness/campaign/sweep.js";
-import { Triage } from "../../harness/campaign/triage.js";
 import { loadConfig, subjectOf } from "../../harness/config/file.js";
-import { attempt, confirmed, repeatOf } from "../../harness/engine/attempt.js";
 import { resultOf } from "../../harness/engine/result.js";
+import { makeRun, repeatOf } from "../../harness/engine/run.js";
 import { Stack } from "../../harness/engine/stack.js";
-import { Logbook } from "../../harness/explore/logbook.js";
+import { ResultStore } from "../../harness/explore/result-store.js";
 import { planOf } from "../../harness/explore/scenarios.js";
 import { applied, before, coast, hold, kill, refuse, restart, runUntil, stage } from "../../harness/index.js";
 import { chooseProvider } from "../../harness/providers/choose.js";
@@ -30,7 +32,7 @@ afterAll(async () => {
 });
 
 const fixture = (path) => loadConfig(packagePath("fixtures", path));
-const run = (subject, script, seed = 1) => attempt(stack, { subject, plan: planOf("test", script, subject, seed) });
+const run = (subject, script, seed = 1) => makeRun(stack, { subject, plan: planOf("test", script, subject, seed) });
 const polling = (changes = {}, relay = {}) =>
   subjectOf(
     {
@@ -64,7 +66,7 @@ describe.each(["kafka", "rabbitmq"])("on %s", (broker) => {
     expect(again.historyDigest).toBe(first.historyDigest);
     expect(other.schedule).not.toEqual(first.schedule);
 
-    const followed = await attempt(stack, { ...repeatOf(first), plan: { ...first.job.plan, seed: 2 } });
+    const followed = await makeRun(stack, { ...repeatOf(first), plan: { ...first.spec.plan, seed: 2 } });
     expect(followed.departure).toBeUndefined();
     expect(followed.schedule).toEqual(first.schedule);
   });
@@ -72,7 +74,9 @@ describe.each(["kafka", "rabbitmq"])("on %s", (broker) => {
   test("a refusal is the broker's own error, and stores nothing", async () => {
     const actions = [stage({ events: 1 }), runUntil("a", before({ publish: 1 })), refuse("a")];
     const { history, sinks } = await run(await fixture(`relays/polling/${broker}.yaml`), { actions });
-    const replies = history.steps.filter(({ operation }) => operation === "publish").map(({ reply }) => reply);
+    const replies = history.steps
+      .filter(({ operation, events }) => operation === "publish" && events.includes(0))
+      .map(({ reply }) => reply);
     expect(replies).toEqual([expect.stringMatching(/CORRUPT_MESSAGE|^nack$/), expect.stringMatching(/offset|^ack$/)]);
     expect(sinks[broker].sends).toBe(1);
   });
@@ -80,11 +84,11 @@ describe.each(["kafka", "rabbitmq"])("on %s", (broker) => {
 
 test("a relay that marks before it publishes loses an event, in a second run too", async () => {
   const actions = [stage({ events: 1 }), runUntil("a", before({ publish: 1 })), hold("a"), coast(300), kill("a")];
-  const first = await run(await fixture("broken/01-marks-early/crashtest.yaml"), {
-    actions,
-    timing: { recoveryMs: 1000 },
-  });
-  const { verdict, violations } = resultOf("test", await confirmed(stack, first));
+  const subject = await fixture("broken/01-marks-early/crashtest.yaml");
+  const { delivered } = (await baseline(stack, subject, 1)).profile;
+  const plan = planOf("test", { actions, timing: { recoveryMs: 1000 } }, subject, 1);
+  const first = await makeRun(stack, { subject, plan: { ...plan, delivered } });
+  const { verdict, violations } = resultOf("test", await confirmed((spec) => makeRun(stack, spec), first));
   expect(verdict).toBe("fail");
   expect(violations).toMatchObject([{ guarantee: "no-loss", kind: "marks-early", events: [0] }]);
 });
@@ -102,19 +106,19 @@ test("a backlog that outlasts its deadline but keeps arriving is neither lost no
 });
 
 test("a replay waits for a saved repeat, and says so if it does not come", async () => {
-  const job = repeatOf(await run(await polling(), { actions: [stage({ events: 1 })] }));
-  const publish = job.schedule.find(([, , step]) => step.includes("publish agg-1 v1"));
-  const { departure, doubts } = await attempt(stack, { ...job, schedule: [...job.schedule, publish] });
+  const spec = repeatOf(await run(await polling(), { actions: [stage({ events: 1 })] }));
+  const publish = spec.schedule.find(([, , step]) => step.includes("publish agg-1 v1"));
+  const { departure, doubts } = await makeRun(stack, { ...spec, schedule: [...spec.schedule, publish] });
   expect([departure, doubts]).toEqual(['relay a did not take the saved step "rabbitmq: publish agg-1 v1"', []]);
 });
 
 test("a chain has no more cells than there is room for, and none begins once there is none", async () => {
   const subject = await fixture("relays/polling/rabbitmq.yaml");
   const context = { subject, seed: 1, profile: (await baseline(stack, subject, 1)).profile };
-  const logbook = new Logbook("check", 1, folder);
-  const triage = new Triage(stack, context, logbook, { scenario: "test" }, { note() {} }, () => {});
-  await triage.runChain(sweep(context).slice(0, 6), () => (logbook.size < 4 ? 2 : 0));
-  expect(logbook.runs.map(({ verdict }) => verdict)).toEqual(Array(4).fill("pass"));
+  const store = new ResultStore("check", 1, folder);
+  const executor = new Executor(stack, context, new CheckLog(store, { scenario: "test" }, { note() {} }), false);
+  await executor.runChain(sweep(context).slice(0, 6), () => (store.size < 4 ? 2 : 0));
+  expect(store.runs.map(({ verdict }) => verdict)).toEqual(Array(4).fill("pass"));
 });
 
 test("a point that never comes is no pass", async () => {
@@ -173,7 +177,11 @@ describe("a relay's process", () => {
 
 describe.concurrent("the baseline says why a config does not work", () => {
   writeFileSync(join(folder, "bad.sql"), "SELECT 1;\n\nCREATE TABL outbox ();\n");
-  const script = (code) => ({ command: ["node", "-e", code] });
+  // In a file, since what the config itself spells out is hidden in a process's output.
+  const script = (name, code) => {
+    writeFileSync(join(folder, name), code);
+    return { command: ["node", name] };
+  };
   test.for([
     ["a missing command", {}, { command: ["no-such-relay"] }, /could not be started.*no-such-relay/],
     ["setup SQL", { setup: { sql: ["bad.sql"] } }, {}, /bad\.sql:3: .*syntax error/],
@@ -183,9 +191,24 @@ describe.concurrent("the baseline says why a config does not work", () => {
       {},
       /stage\.sql, line 2: .*outbx/,
     ],
-    ["an exit", {}, script("console.error('no config'); process.exit(4)"), /exited with status 4.*no config/s],
-    ["no connection", {}, script("console.log('idle'); setInterval(() => {}, 1e6)"), /connected to none.*idle/s],
-    ["another exchange", { sinks: [{ rabbitmq: { exchange: "other" } }] }, {}, /NOT_FOUND - no exchange 'orders'/],
+    [
+      "an exit",
+      {},
+      script("exits.js", "console.error('no config'); process.exit(4)"),
+      /exited with status 4.*no config/s,
+    ],
+    [
+      "no connection",
+      {},
+      script("waits.js", "console.log('idle'); setInterval(() => {}, 1e6)"),
+      /connected to none.*idle/s,
+    ],
+    [
+      "another exchange",
+      { stage: { sql: "INSERT INTO outbox (topic, key, payload) VALUES ('sales', 'k', ${event.payload})" } },
+      {},
+      /NOT_FOUND - no exchange 'sales'/,
+    ],
     [
       "an exchange that is no sink",
       { stage: { sql: "INSERT INTO outbox (topic, key, payload) VALUES ('amq.topic', 'k', ${event.payload})" } },
