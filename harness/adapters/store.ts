@@ -42,7 +42,7 @@ export interface Commit {
   changes: Omit<RowChange, "at" | "commit">[];
 }
 
-/** The committed changes to a database's rows. Having one changes nothing that a relay can see. */
+/** The committed changes to a database's rows. Having one changes no table, publication or view that a relay reads. */
 export interface ChangeFeed {
   /** What was committed since the last call, in order. */
   read(): Promise<Commit[]>;

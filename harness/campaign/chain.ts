@@ -37,7 +37,7 @@ export class Chain {
       actions.push({ do: "catch-up", marked: context.profile.marks, withinMs });
     }
     const name = `chain/${links.length} cells from ${links[0]?.cell?.fault} ${links[0]?.cell?.point}`;
-    this.test = { name, part: "chain", exposes: [], actions };
+    this.test = { name, part: "chain", exposes: [], actions, consumers: links.some(({ consumers }) => consumers) };
   }
 
   /** How many links `run` has cleared, and the one that stopped it, if that is known. */

@@ -12,6 +12,7 @@ import { packageVersion } from "../system/package.js";
 import { type Accepted, accepts, applyAccepted, type BaselineOptions, readAccepted } from "./accepted.js";
 import { type CaseSighting, CheckLog } from "./check-log.js";
 import { conclude } from "./conclude.js";
+import { longFaultMs } from "./duration.js";
 import { Executor } from "./executor.js";
 import { oneForEachBug } from "./findings.js";
 import { subjectDigest } from "./identity.js";
@@ -25,7 +26,6 @@ import { summarise } from "./summary.js";
 import type { TestCase } from "./test-case.js";
 
 const DEFAULT_RUNS = 20;
-const LONG_MS = 60_000;
 
 export interface CheckOptions extends BaselineOptions {
   /** Generated runs in the search. */
@@ -81,8 +81,7 @@ async function check(prepared: Prepared, stack: Stack, store: ResultStore, liste
   listener.note(
     `Baseline: ${plural(steps, "step")} for 3 events, batches of up to ${profile.batch}, ready in ${seconds(profile.startMs)}.`,
   );
-  // A long fault may take half of a longer time, and of a shorter one too.
-  const context = { subject, profile, seed, longMs: forMs === undefined ? LONG_MS : Math.round(forMs / 2) };
+  const context = { subject, profile, seed, longMs: longFaultMs({ subject, profile, seed }, forMs) };
 
   const log = new CheckLog(store, { config: store.savedPath(file) }, listener);
   const observations = new Observations(config);
@@ -105,7 +104,7 @@ async function check(prepared: Prepared, stack: Stack, store: ResultStore, liste
   const executor = new Executor(stack, context, log, options.baseline !== undefined);
   const searchOn = endMs !== undefined && !restless && scope.parts.includes("search");
   const schedule = new Schedule(context, plan, executor, log, { workers: stack.workers, endMs, chain, searchOn });
-  const investigator = new Investigator(context, executor.make, log, isAccepted);
+  const investigator = new Investigator(context, executor.make, log, isAccepted, options.updateBaseline);
   const findings = (): Finding[] => oneForEachBug([...investigator.findings.values()], config);
   listener.note(schedule.estimate());
   for (let bailed = false, finished = false; !bailed && !finished; suspicion = new AbortController()) {

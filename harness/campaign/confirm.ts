@@ -84,16 +84,14 @@ export function opinionOf({ run: first, violation, hurried }: Sighting, second: 
     // Any relay that marks early sends just afterwards. That does not show that it still would after a kill.
     const killed = first.history.faults.some(isKill) && starvedMs(first) < STARVED_MS;
     return deliversAfterMarking(second, killed ? first.spec.plan.timing.quietMs : 0)
-      ? explained("the relay had marked the event, and still had it to send")
+      ? explained("the relay marks events before it sends them, and did send this one later")
       : unexplained("an event was marked and never sent, and that did not happen again");
   }
   if (hurried && isAboutMissing(violation)) return explained("it was seen only with shortened deadlines");
   // Load can delay an event or have it sent twice. It does not have a later one pass it for good.
   const enoughMs = guarantee === "bounded-duplicates" ? STARVED_MS : Math.max(STARVED_MS, deadlineMs / 4);
   if (!lost && starvedMs(first) >= enoughMs)
-    return explained(
-      `that run was kept waiting for a core for ${seconds(starvedMs(first))}, and one with fewer beside it was clean`,
-    );
+    return explained(`that run waited ${seconds(starvedMs(first))} for CPU, and a rerun under less load passed`);
   if (!promised && isLate(violation)) return explained("the events came late once, and the config promises no time");
   return unexplained("it did not happen again, and the machine's load does not explain it");
 }

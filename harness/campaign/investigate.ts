@@ -51,12 +51,16 @@ export class Investigator {
   readonly explained = new Map<string, string>();
   private readonly quietly = pLimit(SIDE_BY_SIDE);
 
-  /** `isAccepted` says whether a sighting would leave the check green, by a baseline file or a waiver. */
+  /**
+   * `isAccepted` says whether a sighting would leave the check green, by a baseline file or a waiver. An `exhaustive`
+   * investigation goes on after a finding that fails the check, to collect all the evidence for a baseline file.
+   */
   constructor(
     private readonly context: Context,
     private readonly make: MakeRun,
     private readonly log: CheckLog,
     private readonly isAccepted: (sighting: CaseSighting) => boolean,
+    private readonly exhaustive = false,
   ) {}
 
   /** Investigates the pending sightings that `wanted` picks, and whatever else their second runs show. */
@@ -75,24 +79,30 @@ export class Investigator {
       (a, b) => bySize(a.run.spec.plan, b.run.spec.plan) || a.test.name.localeCompare(b.test.name),
     );
     this.log.pending.delete(id);
+    const pursued = new Set<string | undefined>();
     while (rest.length > 0) {
       const known = this.findings.get(id);
       const isNews = ({ violation: { evidence } }: Sighting): boolean =>
-        !known || (evidence !== undefined && !known.evidence?.includes(evidence));
+        !known || (evidence !== undefined && !known.evidence?.includes(evidence) && !pursued.has(evidence));
       const pressing = rest.filter((sighting) => !this.isAccepted(sighting) && isNews(sighting));
       if (known && pressing.length === 0) break;
       const candidates = pressing.length > 0 ? pressing : rest;
+      const first = candidates[0] as CaseSighting;
       const finding = await this.findingOf(id, candidates);
-      if (finding) {
-        this.findings.set(id, {
-          ...finding,
-          seen: known?.seen ?? 0,
-          saved: known?.saved,
-          evidence: [...(known?.evidence ?? []), ...(finding.evidence ?? [])],
-        });
-        break;
+      if (!finding) {
+        rest = rest.filter((sighting) => !candidates.includes(sighting));
+        continue;
       }
-      rest = rest.filter((sighting) => !candidates.includes(sighting));
+      this.findings.set(id, {
+        ...finding,
+        seen: known?.seen ?? 0,
+        saved: known?.saved,
+        evidence: [...(known?.evidence ?? []), ...(finding.evidence ?? [])],
+      });
+      pursued.add(first.violation.evidence);
+      // A run with several faults may shrink to an accepted bug, which says nothing of the other runs.
+      const shown = { ...first, violation: { ...first.violation, evidence: finding.evidence?.[0] } };
+      if (!this.exhaustive && !this.isAccepted(shown)) break;
     }
     const finding = this.findings.get(id);
     if (!finding) return;
@@ -240,7 +250,7 @@ export class Investigator {
       opinion.is === "unexplained"
         ? opinion.why
         : second && others.length > 0
-          ? "each repeat showed something else"
+          ? "each rerun showed a different violation"
           : undefined;
     if (why === undefined) this.explained.set(id, opinion.why);
     // What only a second run showed is not in the case's row, and its doubt must still get there.

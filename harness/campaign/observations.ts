@@ -91,7 +91,7 @@ export class Observations {
     };
     const retained = observations.find(({ name }) => name === RETAINED)?.rows[0]?.bytes;
     if (retained) {
-      const name = "WAL that the slot retains while the outbox is idle, of 1 MB of other writes";
+      const name = "WAL retained by the idle relay's slot after 1 MB of writes to another table";
       figure(name, Number(retained) / 1024, "kB", PINNED_KB, limits.retainedWalKb);
     }
     for (const fault of faults) {

@@ -2,18 +2,17 @@ import { availableParallelism } from "node:os";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Run } from "../engine/run.js";
 import { crashedBrokers } from "../model/plan.js";
+import { groupBy } from "../model/reading.js";
 import type { CheckLog } from "./check-log.js";
+import { CHAIN_LENGTH, CROWDING, workMs } from "./duration.js";
 import type { Executor } from "./executor.js";
 import type { CheckPlan } from "./plan.js";
 import type { Context, TestCase } from "./test-case.js";
 
 /** Most of a check's runs wait, on a poll or a deadline, so there are more of them than cores. */
 export const WORKERS = 18;
-export const CHAIN_LENGTH = 12;
 /** A relay that takes longer than this to start is likely a large process too. */
 const HEAVY_START_MS = 2000;
-/** A start takes this much longer among other runs than in the baseline, where it had more than one core to itself. */
-const CROWDING = 2;
 /** The first cells, which are the likeliest to find something, have the machine to themselves for up to this long. */
 const HEAD_START_MS = 3000;
 
@@ -104,15 +103,13 @@ export class Schedule {
   estimate(): string {
     const { profile, longMs } = this.context;
     const { cases } = this.plan;
-    const starts = cases.reduce((sum, { actions, relays = 1, cell }) => {
-      const restarts = actions.filter((action) => action.do === "kill" || action.do === "terminate").length;
-      return sum + restarts + (cell ? 1 / CHAIN_LENGTH : relays);
-    }, 0);
-    const workMs = (CROWDING * starts * profile.startMs + cases.length * 250) / availableParallelism();
     const waitMs = (cases.length * (4 * profile.timing.quietMs + profile.markMs)) / this.working.concurrency;
     const longestMs = cases.some(({ waits }) => waits === "long") ? longMs : 0;
-    const minutes = Math.max(1, Math.round((Math.max(1.3 * (workMs + waitMs), longestMs) + 25_000) / 60_000));
-    return `${cases.length} runs, and more for the points that recoveries show: about ${minutes} min, and longer if the relay fails or has long timeouts.`;
+    const minutes = Math.max(
+      1,
+      Math.round((Math.max(1.3 * (workMs(this.context, cases) + waitMs), longestMs) + 25_000) / 60_000),
+    );
+    return `At least ${cases.length} runs: about ${minutes} min, and longer if the relay fails or has long timeouts.`;
   }
 
   /** Gives the further runs that the recoveries lead to, the first time that all of those have been made. */
@@ -172,9 +169,9 @@ export class Schedule {
   }
 
   private queue(tests: TestCase[]): Promise<unknown>[] {
-    const chained = tests.filter(({ cell, waits, consumers }) => this.pace.chain && cell && !waits && !consumers);
+    const chained = tests.filter(({ cell, waits }) => this.pace.chain && cell && !waits);
     const units = [
-      ...chunks(chained, CHAIN_LENGTH),
+      ...[...groupBy(chained, ({ consumers }) => consumers).values()].flatMap((same) => chunks(same, CHAIN_LENGTH)),
       ...tests.filter((test) => !chained.includes(test)).map((test) => [test]),
     ];
     return units.map((unit) =>

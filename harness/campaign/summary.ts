@@ -27,7 +27,7 @@ type Details = Pick<Results, "coverage" | "doubts" | "kinds" | "measurements" | 
 function leftOutOfTheSweep({ profile, subject }: Context): string[] {
   const steps = (profile.steps.get("a")?.length ?? 0) + profile.unswept;
   return [
-    "each step's `after` point but the last, which no service can tell from the next step's `before`",
+    "faults just after a reply, which are the same to a service as faults just before the next request",
     profile.unswept > 0 &&
       `${profile.unswept} of the relay's ${steps} steps: of so many, the sweep takes the publishes and the first uses of each statement`,
     subject.config.consumers.length > 0 && "a silent connection between a consumer and its broker",
@@ -59,7 +59,7 @@ export function summarise(made: Made, runs: RunResult[], findings: Finding[]): {
     ...[...log.unfit].map(([{ name }, why]) => `${name}: ${why}`),
     !profile.delivered &&
       !profile.streaming &&
-      "what the rows say of each event, since a delivered one's look like any other's. Losses were told by deadlines",
+      "checks on row changes: the relay does not mark an event's row, so losses were detected by deadlines",
     aged.length > 0 &&
       `the real length of the relay's timers: ${aged.join(", ")} were aged in place of waiting. Set promises.recoveryMs to hold it to a time`,
     ...[...investigator.explained]

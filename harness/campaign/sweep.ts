@@ -93,11 +93,11 @@ export function sweep(context: Context): TestCase[] {
       .filter((spot) => applies(fault, spot))
       .map(({ point }) => cell(describePoint(point), fault, actionsOf(context, "a", fault, point), EXPOSES[fault])),
   );
-  // A consumer does the same for each event. Its broker keeps a silent consumer's messages for as long as it sees fit.
+  // A broker keeps a silent consumer's messages for as long as it sees fit.
   const ofConsumers = subject.config.consumers.flatMap(({ name }) =>
     FAULTS.flatMap((fault) =>
       spotsOf(profile.steps.get(name) ?? [])
-        .filter((spot) => spot.first && applies(fault, spot) && (fault !== "silence" || isDatabase(spot.point.service)))
+        .filter((spot) => applies(fault, spot) && (fault !== "silence" || isDatabase(spot.point.service)))
         .map(({ point }) => ({
           ...cell(`${name}: ${describePoint(point)}`, fault, actionsOf(context, name, fault, point), []),
           consumers: true,

@@ -71,7 +71,7 @@ export function checkVerdict(
     loose !== undefined && `${loose} was seen, and neither confirmed nor explained`,
     state === "not-tested" && `no-loss was not tested: ${why}`,
     coverage.tried < LEAST_COVERAGE * coverage.points &&
-      `only ${coverage.tried} of ${coverage.points} points were tried`,
+      `only ${coverage.tried} of ${coverage.points} points were tried, and ${100 * LEAST_COVERAGE}% are needed`,
     ...doubtfulRuns(runs),
   ].filter((reason) => reason !== false);
   return reasons.length > 0

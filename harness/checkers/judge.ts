@@ -59,13 +59,13 @@ function whyUnjudged(analysis: Analysis): string | undefined {
 function whyUnfinished(analysis: Analysis, sought: Guarantee[]): string | undefined {
   const { drain } = analysis.history;
   if (drain?.cutShort) return "events came after their rows had been marked as delivered";
-  if (drain?.outcome === "expired") return "the drain ran out of time";
+  if (drain?.outcome === "expired") return "events were still undelivered at the deadline";
   if (drain?.outcome === "restless") return "the relays never stopped publishing";
   if (analysis.shortfalls().some(({ stalled }) => stalled.length > 0))
     return "a committed event is missing, though the drain had ended";
   // A busy machine makes long holds, and those can explain the very repeat that a run was made to look for.
   return sought.includes("bounded-duplicates") && repeatsIn(analysis).some(({ held }) => held)
-    ? "an event was repeated again, but after a hold at the gate that excuses it. Try on a less busy machine"
+    ? "an event was repeated again, but the harness had delayed the relay for long enough to explain it. Try on a less busy machine"
     : undefined;
 }
 

@@ -60,7 +60,7 @@ function skipped(lost: LostEvent): Reading {
     const cursor = cursorPast(lost);
     const write = cursor && analysis.authorOf(cursor)?.write;
     const passed = cursor ? `${changeSentence(lost, cursor)}, and` : "The relay";
-    const story = `It was written before ${labelOf(history, overtaker.events[0] ?? -1)} but committed after it. ${passed} never looked back.`;
+    const story = `Its transaction began before that of ${labelOf(history, overtaker.events[0] ?? -1)}, but committed after it. ${passed} never looked back.`;
     return { kind: "skips-late-commit", story, steps: [write] };
   }
   if (own.by !== "writer" && !history.actors.some(({ role }) => role === "relay")) {

@@ -22,12 +22,9 @@ function nameOf({ action, service }: Fault): string {
   return service ? `${name} (${titleOf(service)})` : name;
 }
 
-function writerOrdeals({ transactions, steps }: History): string[] {
+function writerOrdeals({ transactions }: History): string[] {
   const late = transactions.some(
-    ({ began, commitSent = 0 }, index) =>
-      (transactions[index + 1]?.ended ?? commitSent) < commitSent ||
-      (transactions.length < 10 &&
-        steps.some(({ sent = 0, transaction }) => transaction && sent > began && sent < commitSent)),
+    ({ leftOpen, commitSent = 0 }, index) => leftOpen || (transactions[index + 1]?.ended ?? commitSent) < commitSent,
   );
   return [
     ...(transactions.some(({ outcome }) => outcome === "rolled-back") ? ["rollback"] : []),

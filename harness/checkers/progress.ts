@@ -73,7 +73,7 @@ function stall(analysis: Analysis, stalled: EventRef[]): Reading {
   if (poison)
     return {
       kind: "poison-blocks",
-      story: `The broker always refuses ${poison.label}, and that held up other aggregates too.`,
+      story: `${poison.style === "malformed" ? `${poison.label} cannot be parsed` : `The broker always refuses ${poison.label}`}, and that held up other aggregates too.`,
     };
   const faults = mainFaults(history).map(([, fault]) => fault);
   const last = faults.at(-1);

@@ -38,7 +38,7 @@ program
   .option("--for <time>", "begin no run after this long, such as 10m, and search until then", duration)
   .option("--shard <i/n>", "make only this share of the runs", shard)
   .option("--replays <dir>", "also run the replay files in this folder")
-  .option("--bail", "stop at the first provisional finding, and confirm it")
+  .option("--bail", "stop at the first confirmed finding that is not accepted or waived")
   .option("--no-chain", "give each point of the sweep a new database and a new relay")
   .addOption(new Option("--only <parts...>", "make only these parts").choices(["sweep", "probes", "search"]))
   .addOption(baseline())

@@ -36,7 +36,7 @@ export const provider = (): Option =>
     PROVIDERS,
   );
 export const workers = (): Option =>
-  new Option("--workers <n>", "runs that may go side by side").argParser(wholeNumber(1, 16));
+  new Option("--workers <n>", "runs that may go side by side").argParser(wholeNumber(1, 32));
 export const baseline = (): Option => new Option("--baseline <file>", "accepted findings: only others fail");
 export const updateBaseline = (): Option =>
   new Option("--update-baseline", "write what is found into the baseline file");

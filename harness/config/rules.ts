@@ -4,6 +4,7 @@ import { BROKERS, PRODUCTS } from "../adapters/products.js";
 import { type Config, type ProcessConfig, type SinkConfig, sinkName } from "../model/config.js";
 import { messageOf } from "../model/errors.js";
 import { mentions, readsStdin } from "../model/placeholders.js";
+import { consumerCopies } from "../model/plan.js";
 import type { Path, Problem } from "./problems.js";
 
 type Problems = Generator<Problem>;
@@ -99,8 +100,9 @@ function* consumerRules(consumers: Config["consumers"]): Problems {
     if (/^([a-z]|app|writer)$/i.test(consumer.name)) {
       yield { path, message: 'a single letter, "app" and "writer" are the harness\'s names for other processes.' };
     }
-    if (names.has(consumer.name)) yield { path, message: `another consumer is already called "${consumer.name}".` };
-    names.add(consumer.name);
+    const taken = consumerCopies(consumer).find((name) => names.has(name));
+    if (taken) yield { path, message: `another consumer, or an instance of one, is already called "${taken}".` };
+    for (const name of consumerCopies(consumer)) names.add(name);
     yield* processRules(consumer, ["consumers", at]);
   }
 }

@@ -2,6 +2,7 @@ import type { EventRef } from "../model/history.js";
 import type { Needs } from "./context.js";
 
 const HOUR_MS = 3_600_000;
+const OLD_MS = 400 * 24 * HOUR_MS;
 const STALLED_MS = 500;
 /** With no fault a pause is more likely a client's first connection, and ageing would have the relay send twice. */
 const STALLED_UNDISTURBED_MS = 3000;
@@ -27,6 +28,15 @@ export class Ageing {
     if (ageSql === undefined) return this.ageOwnWrites(this.waiting(true), HOUR_MS, true);
     await rows.feed.ageWith(ageSql);
     journal.aged();
+  }
+
+  /** Gives the times in the rows of delivered events a past of more than a year. */
+  async ageDelivered(events: EventRef[]): Promise<void> {
+    const { subject, rows, journal } = this.context;
+    if (subject.config.timers.ageSql !== undefined) return this.age();
+    await rows.read();
+    const delivered = events.filter((event) => rows.looksDelivered(event));
+    if ((await rows.feed.ageOwnWrites(delivered, OLD_MS, false)).length > 0) journal.aged();
   }
 
   /** Ages the rows once the relays have published nothing for a while after `sinceMs`. */

@@ -9,11 +9,11 @@ type Context = Needs<"subject" | "plan" | "clock" | "traffic" | "journal" | "sto
 const CONSUMER_QUIET_MS = 300;
 const ASK_MS = 250;
 
-/** A consumer that was killed gets its redeliveries only once it has subscribed again. */
-export async function awaitConsumers(context: Context, owed: EventRef[], allowedMs: number): Promise<void> {
+/** Says whether they applied every event in time. One that was killed gets its redeliveries once it has subscribed again. */
+export async function awaitConsumers(context: Context, owed: EventRef[], allowedMs: number): Promise<boolean> {
   const { traffic, journal, clock } = context;
   const consumers = [...traffic.actors.values()].filter(({ role }) => role === "consumer");
-  if (consumers.length === 0) return;
+  if (consumers.length === 0) return true;
   const subscribed = (name: string): boolean =>
     journal.history.incidents.findLast(
       ({ actor, what }) => actor === name && (what === "started" || what === "subscribed"),
@@ -27,9 +27,10 @@ export async function awaitConsumers(context: Context, owed: EventRef[], allowed
     const applied = effects.every(({ counts }) => owed.every((event) => counts[event]));
     const finished =
       applied && !consumers.some(({ name }) => holdsRedelivery(journal.history, traffic.log.steps, name));
-    if (finished || clock() > end) return;
+    if (finished || clock() > end) return applied;
     await traffic.until(() => !quiet(), ASK_MS);
   }
+  return false;
 }
 
 export async function effectsOf(context: Context): Promise<Effects[]> {

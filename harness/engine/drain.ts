@@ -187,7 +187,7 @@ export class Drainer {
     }
   }
 
-  private awaitConsumers(): Promise<void> {
+  private awaitConsumers(): Promise<boolean> {
     const { stager, waits } = this.parts;
     return awaitConsumers(this.context, stager.owed, waits.allowanceMs(stager.owed.length));
   }

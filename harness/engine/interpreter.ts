@@ -6,6 +6,7 @@ import { describeAction, describePoint } from "../model/wording.js";
 import { within } from "../system/wait.js";
 import { Actors, APPLICATION } from "./actors.js";
 import { Ageing } from "./ageing.js";
+import { awaitConsumers } from "./consumers.js";
 import type { RunContext } from "./context.js";
 import { Drainer } from "./drain.js";
 import type { Follower } from "./follower.js";
@@ -107,7 +108,7 @@ export class PlanInterpreter {
       case "settle":
         return waits.settle(action.marked ?? false);
       case "catch-up":
-        return (await waits.catchUp(action.marked, action.withinMs)) || this.miss("the relay did not catch up in time");
+        return this.catchUp(action);
       case "start": {
         const actor = await actors.named(action.actor);
         return actor.running || actor.start(action.env);
@@ -119,7 +120,7 @@ export class PlanInterpreter {
       case "heal":
         return injector.heal();
       case "age":
-        return this.ageing.age();
+        return action.delivered ? this.ageing.ageDelivered(stager.owed) : this.ageing.age();
       case "drain":
         return this.drainer.drain();
       case "sql":
@@ -148,6 +149,14 @@ export class PlanInterpreter {
     if (!reached && !optional) return this.miss(`${title} never reached the point "${describePoint(point)}"`);
     if (!reached) this.missed.push(this.moments.length - 1);
     return undefined;
+  }
+
+  private async catchUp({ marked, withinMs }: Action & { do: "catch-up" }): Promise<"missed" | undefined> {
+    const { context, waits, stager } = this;
+    if (!(await waits.catchUp(marked, withinMs))) return this.miss("the relay did not catch up in time");
+    if (context.subject.config.consumers.length === 0) return undefined;
+    const applied = awaitConsumers(context, stager.owed, withinMs ?? waits.allowanceMs(stager.owed.length));
+    return (await context.scheduler.during(applied)) ? undefined : this.miss("a consumer did not catch up in time");
   }
 
   private async land(action: FaultAction): Promise<void> {

@@ -81,7 +81,9 @@ export class Stager {
         if (action.beginEarly && firstOfPair) await this.writer.beginEarly?.();
         const draft = this.workload.begin(await this.writer.available(), aggregates.slice(start, start + size), action);
         const pending = await this.writer.write(draft, end);
-        if (pending) this.pending.push(pending);
+        if (!pending) continue;
+        this.context.journal.fill(draft.record, { leftOpen: true });
+        this.pending.push(pending);
       }
     });
   }

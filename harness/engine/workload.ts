@@ -84,7 +84,7 @@ export class Workload {
         aggregateId: this.stages.aggregate ? key : undefined,
         version,
         payload: this.stages.payload ? payload : undefined,
-        style: style === "plain" || style === "malformed" ? undefined : style,
+        style: style === "plain" ? undefined : style,
         poison,
       });
       sinks.finder.add(id, ref);

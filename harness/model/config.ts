@@ -170,7 +170,7 @@ export const configSchema = z.strictObject({
   waive: z
     .partialRecord(z.enum(KIND_NAMES), z.string().min(1))
     .default({})
-    .describe("Kinds of fault to leave untested, each with the reason."),
+    .describe("Kinds of fault whose findings do not fail the check, each with the reason."),
 });
 
 /** A config as a user writes it. */

@@ -21,7 +21,7 @@ export interface StagedEvent {
   /** JSON text. Absent when the config does not stage `${event.payload}`. */
   payload?: string | undefined;
   /** Absent for a plain payload. */
-  style?: "awkward" | "large" | "oversized" | undefined;
+  style?: "awkward" | "large" | "oversized" | "malformed" | undefined;
   /** The broker refuses every publish of it. */
   poison?: boolean | undefined;
 }
@@ -31,6 +31,8 @@ export interface Transaction {
   by: string;
   events: EventRef[];
   began: Moment;
+  /** The plan left it open while the relays ran on. */
+  leftOpen?: boolean | undefined;
   /** When the COMMIT went to the database. */
   commitSent?: Moment | undefined;
   ended?: Moment | undefined;

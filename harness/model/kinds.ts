@@ -32,7 +32,7 @@ export const KINDS = {
   "misses-earlier-rows": "never sends rows from before its first start",
   "breaks-on-large-ids": "fails on ids past 2^31 or 2^53",
   "depends-on-time-zone": "works only in some time zones",
-  "skips-oversized": "takes an event that is too large for delivered",
+  "skips-oversized": "marks an oversized event as delivered",
   "changes-route": "sends an event by another route",
   "changes-on-retry": "a repeat differs from the first copy",
 } as const;

@@ -88,7 +88,9 @@ const action = z.discriminatedUnion("do", [
   stage,
   ...faults,
   /** `commit` and `rollback` end the oldest open transaction. `heal` ends every fault that can end. */
-  z.strictObject({ do: z.enum(["commit", "rollback", "heal", "age", "drain"]) }),
+  z.strictObject({ do: z.enum(["commit", "rollback", "heal", "drain"]) }),
+  /** Makes the rows of undelivered events look older, or with `delivered` those of the others. */
+  z.strictObject({ do: z.literal("age"), delivered: z.boolean().optional() }),
   /** An `optional` point that never comes does not make the run inconclusive. */
   z.strictObject({ do: z.literal("run-until"), actor, point, optional: z.boolean().optional() }),
   z.strictObject({ do: z.literal("run-for"), ms }),

@@ -1,5 +1,6 @@
 import type { ChannelModel } from "amqplib";
 import type { Address, Credentials, Server } from "../../providers/server.js";
+import { rabbitmqAdvice } from "./advice.js";
 
 export interface RabbitDetails {
   /** Has every permission in every virtual host. */
@@ -38,6 +39,7 @@ export function rabbitConfig(listener: string, definitionsFile: string): string 
     `listeners.tcp.1 = ${listener}`,
     "distribution.listener.interface = 127.0.0.1",
     `load_definitions = ${definitionsFile}`,
+    `max_message_size = ${rabbitmqAdvice.largestBytes}`,
     "log.console = true",
     "log.console.level = warning",
     "log.file = false",

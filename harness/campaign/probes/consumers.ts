@@ -48,7 +48,18 @@ export function consumerProbes(context: Context): TestCase[] {
         ),
       );
   });
+  const crowds = config.consumers.flatMap((consumer) => {
+    const [first = "", ...others] = consumerCopies(consumer);
+    const actions = [
+      ...others.flatMap((name) => [act.start(name), act.ready(name)]),
+      act.stage({ events: 30, aggregates: 3 }),
+      act.runUntil("a", act.applied({ publish: "agg-3 v5" })),
+      ...["a", first].flatMap((name) => [act.kill(name), act.restart(name)]),
+    ];
+    return others.length > 0 ? [probe(`consumers/${first}: instances race`, [], actions, withConsumers)] : [];
+  });
   return [
+    ...crowds,
     probe("consumers/repeat", [], repeat, { consumers: true }),
     ...races,
     ...servicesOf(config).map((service) =>

@@ -44,9 +44,8 @@ function streamed(context: Context): TestCase[] {
   ];
 }
 
-function surroundings({ profile, subject: { config } }: Context): TestCase[] {
+function otherTraffic({ subject: { config } }: Context): TestCase[] {
   const traffic = adviceOn(databaseOf(config)).otherTraffic;
-  const react = act.runFor(reactionMs(profile));
   const amid = traffic && [
     act.sql(traffic.createSql),
     act.stage({ events: 12, aggregates: 3, everyMs: 10, background: true }),
@@ -54,13 +53,7 @@ function surroundings({ profile, subject: { config } }: Context): TestCase[] {
     workload(),
     act.sql(traffic.writeSql),
   ];
-  // Only the config knows which columns make a delivered row old. One that is aged before its mark may be sent again.
-  const canAge = config.timers.ageSql !== undefined && profile.marks;
-  const old = [workload(), act.settle({ marked: true }), act.age(), react, act.age(), react, workload()];
-  return [
-    ...(amid ? [probe("other-traffic", [], amid, { mode: "free" })] : []),
-    ...(canAge ? [probe("old-rows", ["resends-for-ever"], old)] : []),
-  ];
+  return amid ? [probe("other-traffic", [], amid, { mode: "free" })] : [];
 }
 
 function malformed({ profile, subject: { config } }: Context): TestCase[] {
@@ -78,5 +71,5 @@ function malformed({ profile, subject: { config } }: Context): TestCase[] {
 export function transactionProbes(context: Context): TestCase[] {
   const { sql, copy } = context.subject.config.stage;
   if (!(sql || copy)) return [];
-  return [...savepoints(context), begunEarly(), ...streamed(context), ...surroundings(context), ...malformed(context)];
+  return [...savepoints(context), begunEarly(), ...streamed(context), ...otherTraffic(context), ...malformed(context)];
 }

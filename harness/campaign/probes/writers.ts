@@ -85,7 +85,7 @@ function worlds({ subject: { config } }: Context): TestCase[] {
   });
 }
 
-function past({ subject: { config } }: Context): TestCase[] {
+function past({ profile, subject: { config } }: Context): TestCase[] {
   const { reuseSpaceSql } = adviceOn(databaseOf(config));
   const one = act.stage({ events: [1] });
   const reused = reuseSpaceSql && [
@@ -99,7 +99,12 @@ function past({ subject: { config } }: Context): TestCase[] {
     relays: 0,
     mayNotFit: "nothing can be staged before the relay's first start",
   });
+  // A row that is aged before its mark may rightly be sent again.
+  const canAge = config.timers.ageSql === undefined ? profile.delivered !== undefined : profile.marks;
+  const grow: Action[] = [{ do: "age", delivered: true }, act.runFor(reactionMs(profile))];
+  const old = [workload(), act.settle({ marked: true }), ...grow, ...grow, workload()];
   return [
+    ...(canAge ? [probe("old-rows", ["resends-for-ever"], old)] : []),
     ...(reused ? [probe("reused-space", ["wrong-key"], reused)] : []),
     ...(stagesInRelay(config) ? [] : [earlier]),
   ];

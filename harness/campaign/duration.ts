@@ -1,0 +1,32 @@
+// How long a check's runs take together, and so how long its longest faults may last at no cost.
+import { availableParallelism } from "node:os";
+import { probes } from "./probes/all.js";
+import { sweep } from "./sweep.js";
+import type { Context, TestCase } from "./test-case.js";
+
+export const CHAIN_LENGTH = 12;
+/** A start takes this much longer among other runs than in the baseline, where it had more than one core to itself. */
+export const CROWDING = 2;
+const RUN_MS = 250;
+const LONG_MS = { least: 60_000, most: 300_000 };
+
+/** The time for which `tests` keep every core busy. Most of it goes into starting the relay. */
+export function workMs({ profile }: Context, tests: TestCase[]): number {
+  const starts = tests.reduce((sum, { actions, relays = 1, cell }) => {
+    const restarts = actions.filter((action) => action.do === "kill" || action.do === "terminate").length;
+    return sum + restarts + (cell ? 1 / CHAIN_LENGTH : relays);
+  }, 0);
+  return (CROWDING * starts * profile.startMs + tests.length * RUN_MS) / availableParallelism();
+}
+
+/**
+ * A long fault takes half of the check's time, since a relay that backs off may need as long again to recover. It is
+ * whole minutes unless `forMs` is given, so that two checks on one machine agree.
+ */
+export function longFaultMs(known: Omit<Context, "longMs">, forMs: number | undefined): number {
+  const { least, most } = LONG_MS;
+  if (forMs !== undefined) return Math.round(Math.max(forMs / 2, forMs < least ? 0 : least));
+  const context = { ...known, longMs: least };
+  const halfMs = workMs(context, [...sweep(context), ...probes(context)]) / 2;
+  return Math.min(most, least * Math.max(1, Math.floor(halfMs / least)));
+}
