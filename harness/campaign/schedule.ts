@@ -74,7 +74,7 @@ export class Schedule {
         crashedBrokers(actions).length > 0 || (consumers && this.context.profile.consumersAlone),
     );
     const waits = [...take(({ waits }) => waits === "long"), ...take(({ waits }) => waits)];
-    const kills = take(({ cell, consumers }) => !consumers && (cell?.fault === "kill" || cell?.fault === "refuse"));
+    const kills = take(({ cell }) => cell?.fault === "kill" || cell?.fault === "refuse");
     const atPublish = (test: TestCase): number => Number(test.actions.some((action) => action.do === "hold"));
     const first = this.queue(kills.toSorted((a, b) => atPublish(b) - atPublish(a)));
     const afterRecoveries = this.recover();

@@ -114,7 +114,7 @@ export function describeAction(action: Action): string {
     case "sample":
       return `record ${action.name}`;
     case "age":
-      return "age the rows";
+      return action.delivered ? "age the delivered rows" : "age the rows";
     default:
       return action.do;
   }

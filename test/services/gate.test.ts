@@ -116,7 +116,8 @@ describe.concurrent("a check", () => {
     const waive = { "alters-payload": "It is meant to.", "marks-early": "We can bear it." };
     const file = team(altering(MARKS_EARLY), { ...WITH_PAYLOAD, waive });
     const results = await check(file, { ...NO_FAULT, replays, bail: true });
-    expect(statuses(results)).toEqual({ "intact/drops-payload": "waived", "no-loss/marks-early": "new" });
+    // The baseline runs show the first of these as well, and there it is waived.
+    expect(statuses(results)).toEqual({ "intact/drops-payload": "new", "no-loss/marks-early": "new" });
     expect(results.verdict).toBe("fail");
   });
 

@@ -44,8 +44,8 @@ describe("a sighting is", () => {
     ["to be progress/slower-than-promised", sighting(STALL, promised), runWith([LATE], promised), [LATE]],
     ["to be progress/never-recovers", sighting(LOSS), runWith([STALL]), [STALL]],
     ["shortened deadlines", sighting(STALL, {}, true), clean, []],
-    ["waiting for a core for 2.5 s", sighting(STALL, { starvedMs: 2500 }), clean, []],
-    ["waiting for a core for 0.25 s", sighting(REPEAT, { starvedMs: 250 }), clean, []],
+    ["for CPU", sighting(STALL, { starvedMs: 2500 }), clean, []],
+    ["for CPU", sighting(REPEAT, { starvedMs: 250 }), clean, []],
     ["promises no time", sighting(LATE), clean, []],
   ])("explained: %s", (why, seen, second, violations) => {
     expect(opinionOf(seen, second)).toMatchObject({

@@ -6,13 +6,14 @@ import { Investigator } from "../../../harness/campaign/investigate.js";
 import { checkVerdict } from "../../../harness/campaign/verdict.js";
 import { ResultStore } from "../../../harness/explore/result-store.js";
 import { findingId } from "../../../harness/model/results.js";
+import { Story } from "../checkers/story.js";
 import { configWith, DISORDER, LATE, LOSS, MISSED, REPEAT, runWith, STALL, TIMING } from "./runs.js";
 
 /**
  * Investigates runs that each have their index for a seed. `again` gives what a further run shows: from its plan, and
  * from how many second runs that seed has had. Findings whose ids are in `accepted` count as known.
  */
-async function investigated(firsts, again, { accepted = [], config = {} } = {}) {
+async function investigated(firsts, again, { accepted = [], config = {}, exhaustive = false } = {}) {
   const store = new ResultStore("check", 1, "out");
   const log = new CheckLog(store, { scenario: "any" }, { note: () => {} });
   const context = { subject: { config: configWith(config) }, profile: { timing: TIMING, startMs: 1 } };
@@ -26,7 +27,8 @@ async function investigated(firsts, again, { accepted = [], config = {} } = {}) 
   log.record({ name: "clean", part: "probe", exposes: [] }, runWith());
   for (const [seed, { shows, hurried, part = "search", ...fields }] of firsts.entries())
     log.record({ name: `run ${seed}`, part, exposes: [] }, runWith(shows, { seed, ...fields }), { hurried });
-  const investigator = new Investigator(context, make, log, ({ violation }) => accepted.includes(violation.evidence));
+  const isAccepted = ({ violation }) => accepted.includes(violation.evidence);
+  const investigator = new Investigator(context, make, log, isAccepted, exhaustive);
   await investigator.investigate();
   const findings = oneForEachBug([...investigator.findings.values()], context.subject.config).map((one) =>
     accepted.includes(one.id) ? { ...one, status: "known" } : one,
@@ -74,6 +76,24 @@ describe("a finding", () => {
     expect(findings).toMatchObject([{ message: "new", evidence: ["new", "old"] }]);
   });
 
+  describe("that only runs with two faults show", () => {
+    const bug = (evidence) => ({ ...LOSS, evidence, message: evidence });
+    const firsts = () =>
+      ["first", "second"].map((name) => ({ shows: [bug(name)], story: new Story().stage(1).kill().kill().relay([0]) }));
+
+    test("is pursued even after another has turned out to be an accepted bug", async () => {
+      const again = ({ seed }) => [bug(["old", "second"][seed])];
+      const { findings } = await investigated(firsts(), again, { accepted: ["old"] });
+      expect(findings).toMatchObject([{ message: "second", evidence: ["old", "second"] }]);
+    });
+
+    test("has all its evidence collected for a baseline file", async () => {
+      const again = ({ seed }) => [bug(["first", "second"][seed])];
+      const { findings } = await investigated(firsts(), again, { exhaustive: true });
+      expect(findings).toMatchObject([{ evidence: ["first", "second"] }]);
+    });
+  });
+
   test.each([
     ["search", "pass"],
     ["saved", "fail"],
@@ -101,7 +121,7 @@ describe("a sighting that does not come back", () => {
 
   test.each([
     ["only after", {}, [LATE]],
-    ["waiting for a core", { starvedMs: 5000 }, []],
+    ["for CPU", { starvedMs: 5000 }, []],
     ["shortened deadlines", { hurried: true }, []],
   ])("passes with a recorded cause: %s", async (why, fields, again) => {
     const { verdict, explained } = await investigated([{ shows: [STALL], ...fields }], () => again);

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { accepts, applyAccepted } from "../../../harness/campaign/accepted.js";
 import { oneForEachBug } from "../../../harness/campaign/findings.js";
 import { checkVerdict, earnedOver } from "../../../harness/campaign/verdict.js";
+import { Story } from "../checkers/story.js";
 import { failedRun, finding, run } from "../report/samples.js";
 import { DISORDER } from "./runs.js";
 
@@ -22,6 +23,17 @@ test.each([
   ["inconclusive", "shows what no finding covers", failedRun("failed", { violations: [DISORDER] })],
 ])("a check is %s with one run that %s", (verdict, _, one) => {
   expect(verdictOf([...passing, one]).verdict).toBe(verdict);
+});
+
+test("a commit is late only if it was left open or overtaken, whatever ran while it was under way", () => {
+  const under = (leftOpen) => {
+    const story = new Story();
+    const [event] = story.begin(1);
+    story.history.transactions[0].leftOpen = leftOpen;
+    story.step({ statement: "INSERT INTO outbox", transaction: 1 });
+    return story.end(event).relay([event]).drain().guarantees["no-loss"].under;
+  };
+  expect([under(undefined), under(true)]).toEqual([[], ["late commit"]]);
 });
 
 test("a guarantee is held only under the faults of runs that were conclusive", () => {

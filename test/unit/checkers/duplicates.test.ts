@@ -167,7 +167,7 @@ describe("a hold at the gate", () => {
       story.drain();
       return against(judge(story.history, ["bounded-duplicates"]));
     };
-    expect(again(takenOver(held(midBatch(), 300)))).toEqual([expect.stringMatching(/hold at the gate/)]);
+    expect(again(takenOver(held(midBatch(), 300)))).toEqual([expect.stringMatching(/had delayed the relay/)]);
     expect(again(held(midBatch(), 300).kill().relay([0, 1], "b"))).toEqual([]);
     expect(again(held(midBatch(), 300).mark())).toEqual([]);
   });

@@ -54,7 +54,7 @@ describe("is never a pass", () => {
     expect(against(changed(({ doubts }) => doubts.push({ kind: "not-reached", text: "no point" })))).toEqual([
       "no point",
     ]);
-    expect(against(clean().drain("expired"))).toEqual(["the drain ran out of time"]);
+    expect(against(clean().drain("expired"))).toEqual(["events were still undelivered at the deadline"]);
   });
 });
 

@@ -157,6 +157,7 @@ describe("names the line and the cause", () => {
     [`${CLEAN}    decode: none.js`, /:14: sinks\[0\].decode: there is no file/],
     [`${CLEAN}consumers:${consumer("app")}`, /:15: consumers\[0\].name: a single letter/],
     [`${CLEAN}consumers:${consumer("bill")}${consumer("bill")}`, /:16: .*already called "bill"/],
+    [`${CLEAN}consumers:${consumer("bill, instances: 2")}${consumer("bill-2")}`, /:16: .*already called "bill-2"/],
     [edit("schema.sql", "shema.sql"), /:3: setup.sql\[0\]: there is no file shema.sql. Did you mean "schema.sql"/],
     [edit("  command", "\tcommand"), /^c.yaml:9: .*indented with a tab/],
     [edit("    DATABASE_URL", "\t\tDATABASE_URL"), /^c.yaml:11: .*indented with a tab[^\n]*$/],
