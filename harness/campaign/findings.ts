@@ -2,6 +2,7 @@ import type { Config } from "../model/config.js";
 import { GUARANTEE_NAMES } from "../model/guarantees.js";
 import { groupBy } from "../model/reading.js";
 import type { Finding } from "../model/results.js";
+import { isOfAWorld } from "./worlds.js";
 
 /** The evidence that a bug has shown under another id too. */
 export const also = (id: string): string => `also ${id}`;
@@ -23,8 +24,9 @@ function joined(same: Finding[]): Finding {
 }
 
 /**
- * One finding for each bug, losses first. Two losses are one bug if the same statement is guilty of both. A waiver
- * covers the findings of its own kind, unless a saved replay shows them.
+ * One finding for each bug, losses first. Two losses are one bug if the same statement is guilty of both, and any two
+ * findings are if they need the same part of a world. A waiver covers the findings of its own kind, unless a saved
+ * replay shows them.
  */
 export function oneForEachBug(found: Finding[], { waive }: Config): Finding[] {
   const ranked = found.toSorted(
@@ -39,7 +41,9 @@ export function oneForEachBug(found: Finding[], { waive }: Config): Finding[] {
       (finding): Finding =>
         finding.kind && waive[finding.kind] && !finding.saved ? { ...finding, status: "waived" } : finding,
     );
-  const bugOf = ({ id, guarantee, kind, evidence = [], status }: Finding): string =>
-    guarantee === "no-loss" && kind && evidence.length === 1 ? `${status} ${evidence[0]}` : id;
+  const bugOf = ({ id, guarantee, kind, evidence = [], status }: Finding): string => {
+    if (isOfAWorld(kind)) return `${status} ${kind}`;
+    return guarantee === "no-loss" && kind && evidence.length === 1 ? `${status} ${evidence[0]}` : id;
+  };
   return [...groupBy(byId, bugOf).values()].map(joined);
 }

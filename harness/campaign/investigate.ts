@@ -35,6 +35,14 @@ type Rate = Finding["replays"];
 const violationIn = ({ violations }: Run, id: string): Violation | undefined =>
   violations.find((one) => findingId(one) === id);
 
+/** The longest that the relay took to get over one of the faults before the last. A short deadline must allow for it. */
+function slowestCatchUpMs({ spec, moments, missed: [end] }: Run): number {
+  const lengths = spec.plan.actions
+    .slice(0, end)
+    .map((action, index) => (action.do === "catch-up" ? (moments[index + 1] ?? 0) - (moments[index] ?? 0) : 0));
+  return Math.max(0, ...lengths) / 1000;
+}
+
 /** What second runs showed besides the causes of `seen`, each cause once. */
 function othersIn(opinions: Opinion[], seen: Violation[]): Sighting[] {
   const byId = new Map<string, Sighting>();
@@ -164,8 +172,9 @@ export class Investigator {
   }
 
   /** A violation that is only a matter of time needs its real deadline. */
-  private async quickly(spec: RunSpec, { cause }: Violation): Promise<Run> {
-    const timing = cause === "slower-than-promised" ? {} : shortDeadlines(this.context);
+  private async quickly(spec: RunSpec, { run, violation }: Sighting): Promise<Run> {
+    const timing =
+      violation.cause === "slower-than-promised" ? {} : shortDeadlines(this.context, slowestCatchUpMs(run));
     return { ...(await this.make(withTiming(spec, timing))), spec };
   }
 
@@ -173,7 +182,7 @@ export class Investigator {
     let sighting = first;
     const end = performance.now() + 2 * BUDGET_MS;
     const stillShows = async (plan: Plan): Promise<boolean> => {
-      const run = await this.quickly({ ...first.run.spec, plan, schedule: undefined }, first.violation);
+      const run = await this.quickly({ ...first.run.spec, plan, schedule: undefined }, first);
       const violation = violationIn(run, id);
       // A catch-up that runs out of time is how a stall shows in a chain.
       const sound =
@@ -198,7 +207,7 @@ export class Investigator {
       rate.tried < this.affordable(REPLAYS, sighting) && (rate.tried < REPLAYS.least || performance.now() < end);
       rate.tried++
     ) {
-      if (violationIn(await this.quickly(repeatOf(sighting.run), sighting.violation), id)) rate.reproduced += 1;
+      if (violationIn(await this.quickly(repeatOf(sighting.run), sighting), id)) rate.reproduced += 1;
     }
     return rate;
   }

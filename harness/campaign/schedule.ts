@@ -78,7 +78,8 @@ export class Schedule {
     const atPublish = (test: TestCase): number => Number(test.actions.some((action) => action.do === "hold"));
     const first = this.queue(kills.toSorted((a, b) => atPublish(b) - atPublish(a)));
     const afterRecoveries = this.recover();
-    const rest = this.queue(unmade);
+    // Each probe looks for a bug of its own, where many cells would show the same one.
+    const rest = [...this.queue(take(({ part }) => part === "probe")), ...this.queue(unmade)];
     let timer: NodeJS.Timeout | undefined;
     await Promise.race([first[0], new Promise((resolve) => (timer = setTimeout(resolve, HEAD_START_MS)))]).finally(() =>
       clearTimeout(timer),

@@ -83,11 +83,11 @@ export function specFor({ subject, profile, seed }: Context, test: TestCase): Ru
 
 export const brokersRead = ({ sinks }: Config): Broker[] => [...new Set(sinks.map(brokerOf))];
 
-/** Deadlines just long enough for a relay that recovers as promptly as it works. What they show is only a sign. */
-export function shortDeadlines({ subject, profile }: Context): Partial<Timing> {
+/** Deadlines just long enough for a relay that recovers as promptly as it works, or in `recoversInMs`. What they show is only a sign. */
+export function shortDeadlines({ subject, profile }: Context, recoversInMs = 0): Partial<Timing> {
   const { recoveryMs, quietMs } = profile.timing;
   const { leaseMs = 0, ageSql } = subject.config.timers;
-  const short = Math.ceil(500 + 3 * quietMs + 1.5 * leaseMs + (ageSql ? 3000 : 0));
+  const short = Math.ceil(500 + 3 * quietMs + 1.5 * Math.max(leaseMs, recoversInMs) + (ageSql ? 3000 : 0));
   return { recoveryMs: Math.min(recoveryMs, short), trustRows: true };
 }
 

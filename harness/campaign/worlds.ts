@@ -50,3 +50,5 @@ export function kindOf(world: World | undefined): Kind | undefined {
   const [part] = partsOf(world);
   return part && KINDS[part];
 }
+
+export const isOfAWorld = (kind: Kind | undefined): boolean => Object.values(KINDS).some((one) => one === kind);

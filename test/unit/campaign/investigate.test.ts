@@ -25,8 +25,12 @@ async function investigated(firsts, again, { accepted = [], config = {}, exhaust
     return Array.isArray(shown) ? runWith(shown) : shown;
   };
   log.record({ name: "clean", part: "probe", exposes: [] }, runWith());
-  for (const [seed, { shows, hurried, part = "search", ...fields }] of firsts.entries())
-    log.record({ name: `run ${seed}`, part, exposes: [] }, runWith(shows, { seed, ...fields }), { hurried });
+  for (const [seed, { shows, hurried, part = "search", moments = [], ...fields }] of firsts.entries())
+    log.record(
+      { name: `run ${seed}`, part, exposes: [] },
+      { ...runWith(shows, { seed, ...fields }), moments },
+      { hurried },
+    );
   const isAccepted = ({ violation }) => accepted.includes(violation.evidence);
   const investigator = new Investigator(context, make, log, isAccepted, exhaustive);
   await investigator.investigate();
@@ -58,6 +62,13 @@ describe("a finding", () => {
     const firsts = [...Array(9).fill({ shows: [STALL], hurried }), { shows: [STALL] }];
     const { findings } = await investigated(firsts, ({ seed }) => (seed === 9 ? [STALL] : [LATE]));
     expect(findings).toMatchObject([{ id: findingId(STALL) }]);
+  });
+
+  test("of a relay that is slow to recover is replayed with time for the recoveries before it", async () => {
+    const plan = { actions: [{ do: "catch-up", marked: false }, { do: "drain" }] };
+    const again = ({ timing, actions }) => (actions.length === 2 && timing.recoveryMs > 2000 ? [STALL] : []);
+    const { findings } = await investigated([{ shows: [STALL], plan, moments: [0, 2_000_000] }], again);
+    expect(findings).toMatchObject([{ replays: { tried: 5, reproduced: 5 } }]);
   });
 
   test("may take three tries, as a race does", async () => {
@@ -100,6 +111,14 @@ describe("a finding", () => {
   ])("of a waived kind in a %s run is a %s", async (part, verdict) => {
     const config = { waive: { "never-recovers": "We restart it." } };
     expect((await investigated([{ shows: [STALL], part }], () => [STALL], { config })).verdict).toBe(verdict);
+  });
+
+  test("is one, whatever guarantees it breaks, if they all need the same part of a world", async () => {
+    const firsts = [STALL, REPEAT].map((bug) => ({ shows: [bug], plan: { world: { firstId: "2147483646" } } }));
+    const { findings } = await investigated(firsts, ({ world, seed }) => (world.firstId ? firsts[seed].shows : []));
+    expect(findings).toMatchObject([
+      { id: "bounded-duplicates/breaks-on-large-ids", evidence: ["also progress/breaks-on-large-ids"] },
+    ]);
   });
 
   test("is put down to its world only if it needs that, and always shows there", async () => {

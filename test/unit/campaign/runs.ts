@@ -37,6 +37,6 @@ export function runWith(
     subject: { config: configWith(config) },
     plan: { mode: "lock-step", seed, relays: 1, actions: [], timing: TIMING, ...plan },
   };
-  const rest = { schedule: [], missed: [], durationMs: 1, unredacted: { history, redact: String } };
+  const rest = { schedule: [], moments: [], missed: [], durationMs: 1, unredacted: { history, redact: String } };
   return { ...judgement, ...rest, history, guarantees, violations, doubts, spec };
 }
