@@ -8,7 +8,7 @@ import type { Timing } from "../model/plan.js";
 import { findingId, type Violation } from "../model/results.js";
 import { Chain } from "./chain.js";
 import type { CheckLog } from "./check-log.js";
-import { type Context, shortDeadlines, specFor, type TestCase } from "./test-case.js";
+import { type Context, shortDeadlines, specFor, type TestCase, whyUnfit } from "./test-case.js";
 
 const CHAIN_RECOVERY_MS = 3000;
 
@@ -51,9 +51,8 @@ export class Executor {
     const hurried =
       quick?.doubts.length === 0 && quick.violations.every((one) => !one.needsConfirming || this.isKnown(one));
     const run = quick && hurried ? { ...quick, spec } : await this.inFull(spec, signal);
-    const unfit =
-      test.mayNotFit !== undefined && run.history.transactions.every(({ outcome }) => outcome !== "committed");
-    if (unfit) this.log.unfit.set(test, `${test.mayNotFit}`);
+    const unfit = this.log.made.has(test) ? undefined : whyUnfit(test, run);
+    if (unfit !== undefined) this.log.unfit.set(test, unfit);
     else this.log.record(test, run, { hurried });
     return run;
   }

@@ -1,4 +1,5 @@
 // Sums a check up: how much of its plan was made, and what was left out and why.
+import { groupBy } from "../model/reading.js";
 import type { Finding, Results, RunResult } from "../model/results.js";
 import { plural } from "../model/wording.js";
 import type { CheckLog } from "./check-log.js";
@@ -40,7 +41,7 @@ export function summarise(made: Made, runs: RunResult[], findings: Finding[]): {
   const unmade = [...plan.cases, ...plan.recoveries].filter((test) => !log.made.has(test) && !log.unfit.has(test));
   const lacks = (part: RunResult["part"]): boolean => unmade.some((test) => test.part === part);
   const coverage = {
-    points: plan.cases.filter(({ cell }) => cell).length,
+    points: plan.cases.filter((test) => test.cell && !log.unfit.has(test)).length,
     tried: runs.filter(({ cell, verdict }) => cell && verdict !== "inconclusive").length,
   };
   const skipped = PARTS.filter((part) => !scope.parts.includes(part));
@@ -56,7 +57,9 @@ export function summarise(made: Made, runs: RunResult[], findings: Finding[]): {
     ...skipped.map((part) => `the ${part} (--only)`),
     unmade.length > 0 && `${plural(unmade.length, "run")} (${bail && findings.length > 0 ? "--bail" : "--for"})`,
     ...(coverage.points > 0 ? leftOutOfTheSweep(context) : []),
-    ...[...log.unfit].map(([{ name }, why]) => `${name}: ${why}`),
+    ...[...groupBy([...log.unfit], ([, why]) => why)]
+      .map(([why, [first, ...more]]) => `${more.length > 0 ? plural(more.length + 1, "run") : first?.[0].name}: ${why}`)
+      .sort(),
     !profile.delivered &&
       !profile.streaming &&
       "checks on row changes: the relay does not mark an event's row, so losses were detected by deadlines",

@@ -14,6 +14,7 @@ type SweepFault = (typeof FAULTS)[number];
 
 const BRIEF_OUTAGE_MS = 100;
 const CONSUMER_HOLD_MS = 150;
+const COINCIDENCE = "a statement that was seen in one recovery did not come again, so it may belong to a timer";
 
 const EXPOSES: Record<SweepFault, Kind[]> = {
   kill: ["marks-early", "orphans-claim", "confirms-early", "unstable-id", "changes-on-retry"],
@@ -157,7 +158,10 @@ export function secondFaults(context: Context, made: { recovery: TestCase; run: 
       (["kill", "cut"] as const).map((fault) => {
         const where = `${recovery.name.replace("recovery/", "after a ")}, ${describePoint(point)}`;
         const actions = [...recovery.actions.slice(1), ...actionsOf(context, "a", fault, point)];
-        return cell(where, fault, actions, refused && fault === "kill" ? ["miscredits-ack"] : EXPOSES[fault]);
+        return {
+          ...cell(where, fault, actions, refused && fault === "kill" ? ["miscredits-ack"] : EXPOSES[fault]),
+          mayNotCome: point.operation === "query" ? COINCIDENCE : undefined,
+        };
       }),
     );
   });

@@ -1,4 +1,5 @@
 import type { RunSpec } from "../engine/execute.js";
+import type { Run } from "../engine/run.js";
 import { type Broker, brokerOf, type Config, type Subject } from "../model/config.js";
 import { numberFrom } from "../model/event-ids.js";
 import type { Learned } from "../model/history.js";
@@ -59,6 +60,8 @@ export interface TestCase extends Pick<Script, "mode" | "relays" | "actions" | "
   world?: World;
   /** Why it may be that the config cannot stage its events. The run is then left out, and is no doubt. */
   mayNotFit?: string;
+  /** Why it may be that its last point never comes. The run is then left out, and is no doubt. */
+  mayNotCome?: string | undefined;
   /** A saved run or a chain, to be made as it is. */
   spec?: RunSpec;
 }
@@ -79,6 +82,15 @@ export function specFor({ subject, profile, seed }: Context, test: TestCase): Ru
     },
   };
   return { ...rest, plan: { ...plan, delivered: profile.delivered }, routes: profile.routes, alone: profile.alone };
+}
+
+/** Why a case is left out, if its run showed that it does not apply to this relay. */
+export function whyUnfit({ mayNotFit, mayNotCome, actions }: TestCase, run: Run): string | undefined {
+  if (mayNotFit !== undefined && run.history.transactions.every(({ outcome }) => outcome !== "committed"))
+    return mayNotFit;
+  const last = actions.findLastIndex((action) => action.do === "run-until");
+  const onlyMissed = run.violations.length === 0 && run.doubts.length === 1 && run.missed[0] === last;
+  return onlyMissed ? mayNotCome : undefined;
 }
 
 export const brokersRead = ({ sinks }: Config): Broker[] => [...new Set(sinks.map(brokerOf))];
