@@ -133,6 +133,9 @@ export class Link {
     }
     for (const piece of pieces) this.enqueue(lane, piece);
     this.flush(lane);
+    // A closed socket answers data with a reset. That is how a client that only writes, such as pgjdbc while it
+    // streams, learns of the close.
+    if (lane === this.requests && this.client.writableFinished && !this.silenced) this.client.resetAndDestroy();
   }
 
   private enqueue(lane: Lane, piece: Piece): void {

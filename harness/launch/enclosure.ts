@@ -11,12 +11,12 @@ import { neverStarted, type ProcessTree, type SpawnOptions, spawnTree } from "..
 import { findProgram } from "../system/programs.js";
 import { type Dial, dialDirectly } from "./dial.js";
 
-/** Passes on what `from` receives, and how it ends: a close as a close, and a reset as a reset. */
-function carry(from: Socket, to: Socket): void {
+/** Passes on what `from` receives, and how it ends: a close by calling `close`, and a reset as a reset. */
+function carry(from: Socket, to: Socket, close: () => void): void {
   from.allowHalfOpen = true;
   from.setNoDelay(true).pipe(to, { end: false });
   // Node reports a reset that comes right behind data as a clean end. The next write, even of nothing, finds it out.
-  const end = (): unknown => (from.writable ? from.write("", (error) => error || to.end()) : to.end());
+  const end = (): unknown => (from.writable ? from.write("", (error) => error || close()) : close());
   if (from.readableEnded) end();
   else from.on("end", end);
   from.on("error", ({ code }: NodeJS.ErrnoException) => {
@@ -126,8 +126,14 @@ export class Enclosure {
       const outer = await dial().catch(() => void inner.resetAndDestroy());
       if (!outer) return;
       keep(outer);
-      carry(inner, outer);
-      carry(outer, inner);
+      carry(inner, outer, () => outer.end());
+      carry(outer, inner, () => {
+        // Left half open, the connection would go on taking writes that a closed server answers with a reset.
+        inner.unpipe(outer).resume();
+        outer.destroySoon();
+        if (inner.writableLength === 0) inner.destroy();
+        else inner.destroySoon();
+      });
       if (inner.destroyed) outer.resetAndDestroy();
     };
     const key = `${host} ${port}`;

@@ -72,6 +72,25 @@ test("a reset arrives as a reset, and a shut port refuses until it opens again",
   expect(enclosure.blocked).toEqual([]);
 });
 
+test("a process that overlooks its server's close fails at its second write, as it does outside", async () => {
+  const where = await loopback();
+  await serve(where, (client) => client.destroy());
+  const enclosure = await Enclosure.open([]);
+  onTestFinished(() => enclosure.close());
+  await enclosure.admit(where.port);
+  const tree = start(
+    enclosure,
+    `const socket = net.connect({ ...${JSON.stringify(where)}, allowHalfOpen: true }).resume().on("error", () => {});
+     const write = () => new Promise((resolve) => socket.write("x", resolve));
+     socket.on("end", async () => {
+       console.log(((await write()) ?? (await write()))?.code);
+       socket.destroy();
+     });`,
+  );
+  await tree.exited;
+  expect(tree.tail()).toBe("EPIPE\n");
+});
+
 test("the harness reaches a server inside, and its early attempts are not blamed on the process", async () => {
   const [enclosure, port] = [await Enclosure.open([]), await freePort()];
   const get = () => httpRequest(enclosure.dial, `http://localhost:${port}/health`, {});

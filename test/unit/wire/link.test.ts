@@ -220,6 +220,19 @@ test("an idle connection's reset is passed on, and so is a close while the gate 
   expect(await Promise.all(endings)).toEqual(["ECONNRESET", "ECONNRESET"]);
 });
 
+test("a client that overlooks the server's close learns of it when it writes", async () => {
+  const { client, server, logged } = await connection();
+  client.socket.allowHalfOpen = true;
+  server.socket.end();
+  await once(client.socket, "end");
+  client.socket.write("A");
+  await logged("A dropped");
+  await logged("client closed");
+  client.socket.write("B");
+  const [{ code }] = await once(client.socket, "error");
+  expect(code).toBe("EPIPE");
+});
+
 const attempt = (address): Promise<string> =>
   once(end(connect(address)).socket, "connect").then(
     () => "connected",
