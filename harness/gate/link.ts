@@ -225,6 +225,8 @@ export class Link {
     }
     // What one side wrote before it closed is already on the network, and still arrives.
     this.pump();
+    // A reply that is still held can no longer arrive, and the history must show how long the client waited for it.
+    if (!this.clientOpen && !this.serverOpen) this.abandon();
     this.controller.closed(this, side);
   }
 }

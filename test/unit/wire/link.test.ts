@@ -149,6 +149,17 @@ test("so does a server's last reply, and the steps that it never answered are dr
   expect(log.slice(4, 8)).toEqual(["A answered", "B dropped", "server closed", "A done"]);
 });
 
+test("a held reply whose client has given up is dropped with the connection", async () => {
+  const { client, server, log, logged } = await connection(["A answered"]);
+  client.socket.write("A");
+  await logged("A sent");
+  server.socket.write("A");
+  await logged("A answered");
+  client.socket.destroy();
+  await logged("server closed");
+  expect(log.slice(3)).toEqual(["client closed", "A dropped", "server closed"]);
+});
+
 test.each([
   ["client", "server"],
   ["server", "client"],
