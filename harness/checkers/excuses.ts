@@ -15,11 +15,15 @@ interface Cause {
   to: Moment;
   /** It ends the process, and with it everything that the fault could still do. */
   fatal: boolean;
+  /** The database cannot be reached, so each try to mark fails, and no request shows it. */
+  refusesMarks: boolean;
 }
 
 function causeOf({ action, at, ended }: Fault, index: number): Cause {
   const fatal = action.do === "kill" || action.do === "terminate";
-  return { index, actor: "actor" in action ? action.actor : undefined, from: at, to: ended ?? at, fatal };
+  const away = action.do === "crash" || (action.do === "network" && action.effect === "outage");
+  const refusesMarks = away && isDatabase(action.service);
+  return { index, actor: "actor" in action ? action.actor : undefined, from: at, to: ended ?? at, fatal, refusesMarks };
 }
 
 /** The index of a fault, or what else accounts for a repeat. */
@@ -98,7 +102,8 @@ export class Excuses {
     const succeeded =
       !failed && !this.severalSinks && previous.actor === next.actor && (previous.delivered ?? NEVER) < next.offered;
     const direct = possible.find(
-      ({ to, fatal, actor }) => to > after && (fatal ? actor === previous.actor : !succeeded),
+      ({ to, fatal, refusesMarks, actor }) =>
+        to > after && (fatal ? actor === previous.actor : !succeeded || (refusesMarks && before < marked)),
     );
     if (direct) return direct.index;
     const poison = firstAfter(this.poisoned, (at) => at, after - 1) ?? NEVER;

@@ -120,6 +120,28 @@ describe("a fault stays in force until the relay has published and marked", () =
   });
 });
 
+describe("while the database is away, a mark fails with no trace", () => {
+  const outage = (service) => ({ do: "network", actor: "a", service, effect: "outage" }) as const;
+
+  test.each([outage("postgres"), { do: "crash", service: "postgres" } as const])(
+    "so a $do fault excuses each repeat of what was not marked",
+    (action) => {
+      const story = midBatch();
+      story.fault(action, () => story.publish([1, 1, 1, 1]));
+      expect(against(story.publish([1]).mark().drain())).toEqual([]);
+    },
+  );
+
+  test("but not the repeats once it is back, nor those of a marked event", () => {
+    const [after, marked] = [midBatch(), midBatch().mark()];
+    after.fault(outage("postgres"), () => after.publish([1, 1]));
+    expect(against(after.publish([1, 1, 1]).mark().drain())).toEqual([`${NO_FAULT} [1]`]);
+    marked.tick(300);
+    marked.fault(outage("postgres"), () => marked.publish([1]));
+    expect(against(marked.drain())).toEqual([expect.stringMatching(/^bounded-duplicates\/.* \[1\]$/)]);
+  });
+});
+
 describe("a relay that records only a position", () => {
   const streamed = () => twoEvents().incident("streaming").publish([0]).settle();
 
@@ -155,6 +177,15 @@ describe("a hold at the gate", () => {
     story.publish([0]);
     first.delivered = story.tick();
     expect(against(story.mark().drain())).toEqual([]);
+  });
+
+  test("also when the held reply never came, since the client had closed the connection", () => {
+    const waited = (ms: number) => {
+      const story = midBatch();
+      Object.assign(story.history.steps.at(-1), { delivered: undefined, dropped: story.tick(ms) });
+      return against(story.incident("disconnected").relay([0, 1]).drain());
+    };
+    expect([waited(2000), waited(10)]).toEqual([[], [`${NO_FAULT} [0,1]`]]);
   });
 
   test("excuses nothing when nothing ran out", () => {
