@@ -1,5 +1,6 @@
 import type { Staging } from "../adapters/store.js";
 import type { Moment } from "../model/history.js";
+import type { Values } from "../model/placeholders.js";
 import type { Needs } from "./context.js";
 import type { Draft, Pending, Workload, Writer } from "./workload.js";
 
@@ -51,11 +52,15 @@ export class SqlWriter implements Writer {
 
   private async insert(staging: Staging, { events, savepoints, tries }: Draft): Promise<void> {
     const { stage } = this.context.subject.config;
-    if (!savepoints) return staging.insert(stage, events);
+    const write = async (some: Values[]): Promise<void> => {
+      await staging.insert(stage, some);
+      this.workload.writes += 1;
+    };
+    if (stage.copy && !savepoints) return write(events);
     for (const [index, event] of events.entries()) {
       const first = tries?.events[index];
-      if (first) await staging.inSavepoint("rollback", () => staging.insert(stage, [first]));
-      await staging.inSavepoint("release", () => staging.insert(stage, [event]));
+      if (first) await staging.inSavepoint("rollback", () => write([first]));
+      await (savepoints ? staging.inSavepoint("release", () => write([event])) : write([event]));
     }
     if (tries) this.workload.end(tries.record, "rolled-back");
   }

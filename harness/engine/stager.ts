@@ -108,16 +108,17 @@ export class Stager {
     await scheduler.during(this.untilIdle(letRelaysRun), rule);
   }
 
-  /** Gives up, and leaves the rest to go on meanwhile, once no transaction has ended for `recoveryMs`. */
+  /** Gives up, and leaves the rest to go on meanwhile, once nothing has been written or ended for `recoveryMs`. */
   async untilIdle(onBlocked: () => void): Promise<void> {
     const { traffic, plan, journal, clock } = this.context;
     const silenced = journal.history.faults.some(
       ({ action }) => action.do === "silence" && (this.inRelay || action.actor === APPLICATION),
     );
     const patienceMs = Math.max(plan.timing.recoveryMs, 10_000, this.startMs) + (silenced ? plan.timing.silenceMs : 0);
-    let [revision, since] = [this.workload.revision, clock()];
+    const progress = (): number => this.workload.revision + this.workload.writes;
+    let [seen, since] = [progress(), clock()];
     while (!(await traffic.until(() => this.idle, ASK_DATABASE_MS))) {
-      if (revision !== this.workload.revision) [revision, since] = [this.workload.revision, clock()];
+      if (seen !== progress()) [seen, since] = [progress(), clock()];
       else if (await this.isBlocked()) {
         // Staging that takes a lock cannot overtake an open transaction, which then ends as it would in production.
         const oldest = this.pending.shift();

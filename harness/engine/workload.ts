@@ -40,6 +40,8 @@ export interface Writer {
 export class Workload {
   /** Changes whenever a transaction ends, or its writer gives it up. */
   revision = 0;
+  /** Counts the writes within transactions, so that a long one is not taken for a stuck one. */
+  writes = 0;
   private readonly versions = new Map<number, number>();
   private readonly uses = new Map<string, number>();
   private readonly stages: { payload: boolean; aggregate: boolean };

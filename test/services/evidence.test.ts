@@ -31,6 +31,14 @@ const marked = ({ history }) =>
     .flatMap(({ events }) => events);
 
 describe.concurrent("the end of a run", () => {
+  test("waits for a transaction that takes longer than the deadline, as long as it keeps writing", async () => {
+    const subject = await fixture("relays/polling/rabbitmq.yaml", (config) => {
+      config.stage.sql += "; SELECT pg_sleep(1)";
+    });
+    const script = { actions: [stage({ events: 12, perTransaction: 12 })], timing: { recoveryMs: 10_000 } };
+    expect(await run(subject, script)).toMatchObject({ ...CLEAN, sinks: { rabbitmq: { distinct: 12 } } });
+  });
+
   test("only the canary shows a relay that hangs once everything is delivered", async () => {
     const script = {
       actions: [stage({ events: 1 }), runUntil("a", act.before({ query: "UPDATE" })), silence("a")],
