@@ -4,6 +4,7 @@ import { groupBy } from "../model/reading.js";
 import { firstAfter } from "../model/search.js";
 import { type Analysis, NEVER } from "./analysis.js";
 import { Delays } from "./delays.js";
+import { isKill, refusesConnections } from "./lost-event.js";
 import { markedMoments } from "./marks.js";
 
 /** A fault, as a span of time. */
@@ -19,10 +20,10 @@ interface Cause {
   refusesMarks: boolean;
 }
 
-function causeOf({ action, at, ended }: Fault, index: number): Cause {
-  const fatal = action.do === "kill" || action.do === "terminate";
-  const away = action.do === "crash" || (action.do === "network" && action.effect === "outage");
-  const refusesMarks = away && isDatabase(action.service);
+function causeOf(fault: Fault, index: number): Cause {
+  const { action, at, ended, service } = fault;
+  const fatal = isKill(fault);
+  const refusesMarks = refusesConnections(fault) && service !== undefined && isDatabase(service);
   return { index, actor: "actor" in action ? action.actor : undefined, from: at, to: ended ?? at, fatal, refusesMarks };
 }
 

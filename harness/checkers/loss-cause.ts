@@ -5,10 +5,9 @@ import { plural, seconds } from "../model/wording.js";
 import { type Analysis, NEVER } from "./analysis.js";
 import { capitalised, type Evidence, faultClause, faultIndexes, mainFaults, targetOf } from "./checker.js";
 import { cursorPast, inRows, markedUnsent } from "./loss-in-rows.js";
-import { changeSentence, isKill, type LostEvent, lostEvent, type Reading } from "./lost-event.js";
+import { changeSentence, isKill, type LostEvent, lostEvent, type Reading, refusesConnections } from "./lost-event.js";
 
-const isOutage = ({ action }: Fault): boolean =>
-  action.do === "refuse-all" || action.do === "crash" || (action.do === "network" && action.effect === "outage");
+const isOutage = (fault: Fault): boolean => fault.action.do === "refuse-all" || refusesConnections(fault);
 
 /** The broker took the message, so the loss came after the relay's part. */
 function acked({ analysis, history, event, who, broker, sink, sequel }: LostEvent): Reading {
