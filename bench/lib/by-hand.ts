@@ -2,7 +2,7 @@
 import pg from "pg";
 import type { Store } from "../../harness/adapters/store.js";
 import { NetworkProxy } from "../../harness/adapters/toxiproxy/proxy.js";
-import { setUp } from "../../harness/engine/database-setup.js";
+import { runSetupFiles } from "../../harness/engine/database-setup.js";
 import type { Stack } from "../../harness/engine/stack.js";
 import { launch } from "../../harness/launch/launch.js";
 import { brokerOf, type Subject } from "../../harness/model/config.js";
@@ -30,13 +30,13 @@ export class ByHand {
         if (proxied) proxies.unshift(await NetworkProxy.create(toxiproxy, upstream));
         return proxies[0]?.address ?? address;
       };
-      const database = await postgres.create(`by hand ${subject.file}`, (made) => setUp(subject, made, {}));
+      const database = await postgres.create(`by hand ${subject.file}`, (made) => runSetupFiles(subject, made));
       const values = database.values(await reach(postgres.server));
       const recogniser = { eventsIn: () => [], eventsOf: () => [] };
       for (const [name, { host }] of brokers) {
         const sinks = config.sinks.filter((sink) => brokerOf(sink) === name);
         const broker = await host.open({ config, sinks, worker, alone: false, recogniser, onMessage: () => {} });
-        Object.assign(values, broker.values(await reach(host.server)));
+        Object.assign(values, broker.values(await reach(host.server), false));
         await broker.close();
       }
       try {

@@ -22,8 +22,8 @@ export interface StageDraft {
 export interface DatabaseAdapter<Host, Choice extends ServiceChoice = ServiceChoice> extends Adapter<Host, Choice> {
   /** Checks `stage.sql`, and rewrites it so that each placeholder can become a quoted literal. */
   checkStageSql(sql: string): { sql: string; problems: Problem[] };
-  /** Drafts `stage.sql` from a file that creates the team's tables, or gives an example if there is none. */
-  draftStage(schemaFile: string | undefined): Promise<StageDraft>;
+  /** Drafts `stage.sql` from the files that create the team's tables, or gives an example if there are none. */
+  draftStage(schemaFiles: string[], variables: Record<string, string>): Promise<StageDraft>;
 }
 
 /** The destination that a drafted config uses, in `stage.sql` and in `sinks` alike. */

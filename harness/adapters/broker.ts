@@ -7,6 +7,8 @@ import type { Address, Server } from "../providers/server.js";
 export interface Found extends RawMessage {
   /** The id in the place where this broker's users usually put it. */
   messageId?: string | undefined;
+  /** The topic or exchange that it was published to. */
+  destination: string;
   partition?: number | undefined;
   /** Other text that travels with the message, and may hold the event's id. */
   properties?: string | undefined;
@@ -26,8 +28,8 @@ export interface Visit {
 
 /** One run's use of a broker. Its sinks start empty. */
 export interface BrokerRun {
-  /** The placeholders for a client that reaches the broker at `address`. */
-  values(address: Address): Values;
+  /** The placeholders for a client that reaches the broker at `address`, with TLS if it is `secure`. */
+  values(address: Address, secure: boolean): Values;
   /** Makes the wires of one gate, which listens at `gate`. */
   wires(gate: Address): () => Wire;
   /** Reads, on a direct connection, every message that has reached a sink since the last call. */
@@ -40,6 +42,8 @@ export interface BrokerRun {
 /** A running broker, shared by all runs. */
 export interface BrokerHost {
   server: Server;
+  /** The listener for the user's processes. */
+  front: Pick<Server, "address" | "upstream">;
   secrets: string[];
   /** Whether runs of this config would see each other if they went side by side. */
   needsTurn(config: Config): boolean;

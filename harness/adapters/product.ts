@@ -21,7 +21,9 @@ export interface Product {
   advice: Advice;
   /** What may follow its name in a placeholder. */
   placeholders: readonly string[];
-  /** Its keys under `services.NAME`, besides `image` and `version`. */
+  /** Those that have a value only if a key under `services.NAME` is true, each with that key. */
+  placeholderNeeds?: Record<string, string>;
+  /** Its keys under `services.NAME`, besides `image`, `version` and `tls`. */
   serviceKeys?(kit: SchemaKit): z.ZodRawShape;
   /** The variables by which `init` guesses that a relay is told its address. */
   draftEnv: { plain: Record<string, string>; spring: Record<string, string> };

@@ -32,6 +32,18 @@ export function isDatabase(service: Service | undefined): boolean {
   return service !== undefined && PRODUCTS[service].role === "database";
 }
 
+const OTHERS =
+  /^(mysql|mariadb|mssql|sqlserver|oracle|sqlite|mongo(db)?|dynamodb|nats|jetstream|redis|sqs|sns|kinesis|eventbridge|pubsub|pulsar|servicebus|eventhubs?|activemq|artemis|mqtt|webhook)$/i;
+
+/** Whether this is a database or a broker that outboxes use and the harness has no adapter for. */
+export const isUnsupported = (name: string): boolean => OTHERS.test(name);
+
+export function unsupported(name: string): string {
+  const list = (services: Service[]): string =>
+    new Intl.ListFormat("en-GB", { type: "disjunction" }).format(services.map(titleOf));
+  return `${name} is not supported. The outbox must be in ${list(DATABASES)}, and events must go to ${list(BROKERS)}. Any other server that the relay needs can run under \`sidecars\`.`;
+}
+
 /** The database that holds a config's outbox. */
 export function databaseOf(_config: object): DatabaseName {
   return DEFAULT_DATABASE;

@@ -64,7 +64,7 @@ export interface Store {
   /** The rows of the last statement in `sql`. */
   rows(sql: string): Promise<Record<string, unknown>[]>;
   /** Runs a file of `setup.sql`. */
-  runFile(path: string): Promise<void>;
+  runFile(path: string, variables: Record<string, string>): Promise<void>;
   /** Gives a new database the past that `world` describes. */
   givePast(world: World): Promise<void>;
   /** `label` names the config in errors. */

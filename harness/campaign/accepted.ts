@@ -10,7 +10,9 @@ import { also } from "./findings.js";
 
 const schema = z.object({
   formatVersion: z.literal(1),
-  accepted: z.array(z.looseObject({ id: z.string(), evidence: z.array(z.string()).optional() })),
+  accepted: z.array(
+    z.looseObject({ id: z.string(), config: z.string().optional(), evidence: z.array(z.string()).optional() }),
+  ),
 });
 
 export type Accepted = z.infer<typeof schema>["accepted"];
@@ -20,6 +22,9 @@ export interface BaselineOptions {
   baseline?: string | undefined;
   /** Accepts what is found now, and forgets what is not. */
   updateBaseline?: boolean | undefined;
+  /** The config's name. An entry may be for one config only, and in a check of `several` it must be. */
+  config?: string | undefined;
+  several?: boolean | undefined;
 }
 
 const LOSSES_READ_FROM_ROWS = [
@@ -53,7 +58,7 @@ function formerIds(id: string): string[] {
   return guarantee === "progress" && STALLS.includes(cause) ? STALLS.map((old) => `progress/${old}`) : [];
 }
 
-export async function readAccepted({ baseline, updateBaseline }: BaselineOptions): Promise<Accepted> {
+async function readEntries({ baseline, updateBaseline }: BaselineOptions): Promise<Accepted> {
   if (baseline === undefined && updateBaseline) throw new UsageError("--update-baseline needs --baseline FILE.");
   if (baseline === undefined || (updateBaseline && !existsSync(baseline))) return [];
   if (!existsSync(baseline)) throw new UsageError(`${baseline}: no such file. Add --update-baseline to write it.`);
@@ -65,6 +70,13 @@ export async function readAccepted({ baseline, updateBaseline }: BaselineOptions
       `${baseline} is not a baseline file: ${error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error)}`,
     );
   }
+}
+
+const isOwn = (entry: Entry, { config, several }: BaselineOptions): boolean =>
+  entry.config === undefined ? !several : entry.config === config;
+
+export async function readAccepted(options: BaselineOptions): Promise<Accepted> {
+  return (await readEntries(options)).filter((entry) => isOwn(entry, options));
 }
 
 /** One bug may show under several ids, and which of them comes first can differ from one check to the next. */
@@ -115,13 +127,22 @@ export function applyAccepted(
   };
 }
 
-/** Writes the file so that it accepts exactly these findings, and says what it wrote. */
-export async function writeAccepted(file: string, found: Finding[], accepted: Accepted): Promise<string> {
+/** Writes the file so that it accepts exactly these findings of this config, and says what it wrote. */
+export async function writeAccepted(
+  file: string,
+  found: Finding[],
+  accepted: Accepted,
+  options: BaselineOptions = {},
+): Promise<string> {
+  const others = (await readEntries({ baseline: file, updateBaseline: true })).filter(
+    (entry) => !isOwn(entry, options),
+  );
   const live = found.filter(({ status }) => status !== "waived");
   const before = entriesFor(live, accepted);
   // An entry that stays keeps whatever notes the team has added to it.
   const entries = live
     .map((finding) => ({
+      config: options.several ? options.config : undefined,
       message: finding.message,
       ...before.get(finding),
       id: finding.id,
@@ -129,13 +150,12 @@ export async function writeAccepted(file: string, found: Finding[], accepted: Ac
     }))
     .map(({ id, ...rest }) => ({ id, ...rest }))
     .sort((a, b) => a.id.localeCompare(b.id));
-  await writeFileAtomic(file, `${JSON.stringify({ formatVersion: 1, accepted: entries }, null, 2)}\n`).catch(
-    (error) => {
-      throw writeError(file, error);
-    },
-  );
+  const all = [...others, ...entries].sort((a, b) => (a.config ?? "").localeCompare(b.config ?? ""));
+  await writeFileAtomic(file, `${JSON.stringify({ formatVersion: 1, accepted: all }, null, 2)}\n`).catch((error) => {
+    throw writeError(file, error);
+  });
   const list = (what: string, ids: string[]): string => (ids.length > 0 ? ` ${what}: ${ids.join(", ")}.` : "");
   const added = live.filter((finding) => !before.has(finding)).map(({ id }) => id);
   const removed = accepted.filter((entry) => ![...before.values()].includes(entry)).map(({ id }) => id);
-  return `Wrote ${file}, which accepts ${plural(entries.length, "finding")}.${list("Added", added)}${list("Removed", removed)}`;
+  return `Wrote ${file}, which accepts ${plural(all.length, "finding")}.${list("Added", added)}${list("Removed", removed)}`;
 }

@@ -79,6 +79,7 @@ export class Chain {
       missed: [],
       doubts: [],
       sinks: Object.fromEntries(counts),
+      parked: run.parked?.filter(({ event }) => own(event)),
       historyDigest: hashOf(run.historyDigest, index).slice(0, 16),
       durationMs: Math.round(run.durationMs / this.links.length),
     };

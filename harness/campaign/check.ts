@@ -13,6 +13,7 @@ import { type Accepted, accepts, applyAccepted, type BaselineOptions, readAccept
 import { type CaseSighting, CheckLog } from "./check-log.js";
 import { conclude } from "./conclude.js";
 import { longFaultMs } from "./duration.js";
+import { roughly } from "./estimate.js";
 import { Executor } from "./executor.js";
 import { oneForEachBug } from "./findings.js";
 import { subjectDigest } from "./identity.js";
@@ -20,12 +21,15 @@ import { Investigator } from "./investigate.js";
 import { Observations } from "./observations.js";
 import { CheckPlan, PARTS, type Scope } from "./plan.js";
 import { baseline } from "./profile.js";
-import { findReplays } from "./saved-replays.js";
+import type { SavedReplay } from "./saved-replays.js";
 import { Schedule } from "./schedule.js";
 import { summarise } from "./summary.js";
 import type { TestCase } from "./test-case.js";
 
 const DEFAULT_RUNS = 20;
+/** The runs that are under way when `--for` has passed get this share of it to end in, and are then given up. */
+const OVERTIME = 0.08;
+const LEAST_OVERTIME_MS = 8000;
 
 export interface CheckOptions extends BaselineOptions {
   /** Generated runs in the search. */
@@ -48,8 +52,8 @@ interface Prepared {
   scope: Scope;
 }
 
-async function savedCases(folder: string | undefined, subject: Subject): Promise<TestCase[]> {
-  return (folder === undefined ? [] : await findReplays(folder)).map(({ name, replay }) => {
+function savedCases(replays: SavedReplay[], subject: Subject): TestCase[] {
+  return replays.map(({ name, replay }) => {
     const spec = specOf(replay, subject);
     return { name: `saved/${name}`, part: "saved", exposes: [], actions: spec.plan.actions, spec };
   });
@@ -74,6 +78,12 @@ async function check(prepared: Prepared, stack: Stack, store: ResultStore, liste
   await build(stack, subject);
   extra.shard = shard && { ...shard, of: await identityOf(prepared, store) };
   const endMs = forMs === undefined ? undefined : performance.now() + forMs;
+  const overtime = new AbortController();
+  if (forMs !== undefined)
+    setTimeout(
+      () => overtime.abort(),
+      Math.min(forMs + Math.max(OVERTIME * forMs, LEAST_OVERTIME_MS), 2 ** 31 - 1),
+    ).unref();
 
   listener.status("baseline");
   const { profile, runs: first } = await baseline(stack, subject, seed);
@@ -85,13 +95,11 @@ async function check(prepared: Prepared, stack: Stack, store: ResultStore, liste
 
   const log = new CheckLog(store, { config: store.savedPath(file) }, listener);
   const observations = new Observations(config);
-  const status = (): void =>
-    listener.status(`${store.size} runs made, ${plural(log.pending.size, "provisional finding")}`);
   const isAccepted = ({ test, violation }: CaseSighting): boolean =>
     accepts(accepted, findingId(violation), violation.evidence === undefined ? [] : [violation.evidence]) ||
     (violation.kind !== undefined && config.waive[violation.kind] !== undefined && test.part !== "saved");
   let suspicion = new AbortController();
-  log.watchers.push(observations, { run: status, sighting: (one) => bail && !isAccepted(one) && suspicion.abort() });
+  log.watchers.push(observations, { sighting: (one) => bail && !isAccepted(one) && suspicion.abort() });
   for (const [index, run] of first.entries())
     log.record(
       { name: index === 0 ? "baseline" : "baseline/backlog", part: "baseline", exposes: [], actions: [] },
@@ -106,9 +114,16 @@ async function check(prepared: Prepared, stack: Stack, store: ResultStore, liste
   const schedule = new Schedule(context, plan, executor, log, { workers: stack.workers, endMs, chain, searchOn });
   const investigator = new Investigator(context, executor.make, log, isAccepted, options.updateBaseline);
   const findings = (): Finding[] => oneForEachBug([...investigator.findings.values()], config);
-  listener.note(schedule.estimate());
+  listener.note(
+    `At least ${plan.cases.length} runs: about ${roughly(schedule.remainingMs)}, and longer if the relay fails or has long timeouts.`,
+  );
+  const status = (): void =>
+    listener.status(
+      `${store.size} runs made, ${plural(log.pending.size, "provisional finding")}, about ${roughly(schedule.remainingMs)} left`,
+    );
   for (let bailed = false, finished = false; !bailed && !finished; suspicion = new AbortController()) {
-    await schedule.run(suspicion.signal);
+    const ticker = setInterval(status, 1000).unref();
+    await schedule.run(AbortSignal.any([suspicion.signal, overtime.signal])).finally(() => clearInterval(ticker));
     finished = !suspicion.signal.aborted;
     if (log.pending.size > 0) listener.note(`Shrinking and confirming ${plural(log.pending.size, "finding")}.`);
     await investigator.investigate();
@@ -142,10 +157,12 @@ async function check(prepared: Prepared, stack: Stack, store: ResultStore, liste
 /** Reads what a check needs besides the services, so that a mistake shows at once. Gives the check itself. */
 export async function prepareCheck(
   subject: Subject,
-  options: CheckOptions,
+  given: CheckOptions,
+  replays: SavedReplay[] = [],
 ): Promise<(stack: Stack, store: ResultStore, listener: Listener) => Promise<void>> {
   if (!subject.config.relay) throw new UsageError(`${subject.file ?? subject.config.name}: a check needs a \`relay\`.`);
-  const [accepted, saved] = [await readAccepted(options), await savedCases(options.replays, subject)];
+  const options = { ...given, config: subject.config.name };
+  const [accepted, saved] = [await readAccepted(options), savedCases(replays, subject)];
   const { runs = DEFAULT_RUNS, shard, only: parts = [...PARTS] } = options;
   const prepared = { subject, options, accepted, scope: { runs, shard, parts, saved } };
   return (stack, store, listener) => check(prepared, stack, store, listener);

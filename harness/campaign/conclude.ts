@@ -15,10 +15,11 @@ type Conclusion = Pick<Results, "findings" | "resolved" | "verdict" | "reason" |
 export async function conclude(
   outcome: Outcome,
   accepted: Accepted,
-  { baseline, updateBaseline }: BaselineOptions,
+  options: BaselineOptions,
   note: (line: string) => void,
 ): Promise<Conclusion> {
   const { findings, doubts, complete, runs } = outcome;
+  const { baseline, updateBaseline } = options;
   const allKnown = findings.map(
     (finding): Finding => (finding.status === "waived" ? finding : { ...finding, status: "known" }),
   );
@@ -28,7 +29,11 @@ export async function conclude(
   if (baseline !== undefined && updateBaseline) {
     if (conclusive) status = { ...status, findings: allKnown };
     const why = complete ? `the check was inconclusive: ${reason}` : "only a part of the check was made";
-    note(conclusive ? await writeAccepted(baseline, findings, accepted) : `Did not write ${baseline}, since ${why}.`);
+    note(
+      conclusive
+        ? await writeAccepted(baseline, findings, accepted, options)
+        : `Did not write ${baseline}, since ${why}.`,
+    );
   }
   return { ...status, ...checkVerdict({ ...outcome, ...status }, doubts), guarantees: earnedOver(runs) };
 }

@@ -1,10 +1,11 @@
 import { databaseOf, isDatabase, titleOf } from "../adapters/products.js";
 import { Analysis } from "../checkers/analysis.js";
 import type { Run } from "../engine/run.js";
-import { destinationOf, type Subject } from "../model/config.js";
+import { turnTlsOn } from "../gate/wire.js";
+import { destinationsOf, type Subject } from "../model/config.js";
 import type { History } from "../model/history.js";
 import { labelOf } from "../model/reading.js";
-import { seconds } from "../model/wording.js";
+import { actorTitle, seconds } from "../model/wording.js";
 
 function lastOutput({ output, actors }: History): string {
   const parts = actors.map(({ name }) => {
@@ -50,7 +51,7 @@ function whyNothingArrived(history: History, { config }: Subject, sink: History[
     return `the relay did not connect to ${titleOf(service)} at the address that it was given ${waited}. If it has an address of its own, it goes round the gate`;
   }
   const publish = steps.find(({ operation, service }) => operation === "publish" && service === sink.broker);
-  const wanted = config.sinks.map(destinationOf).join(", ");
+  const wanted = config.sinks.flatMap(destinationsOf).join(", ");
   if (publish)
     return `the relay published to "${publish.statement}", and nothing reached ${sink.name}. The sinks are: ${wanted}`;
   return steps.some(({ claimed }) => claimed.length > 0) || history.receipts.length > 0
@@ -72,16 +73,29 @@ export function diagnoseRouting({ history }: Run): string | undefined {
   if (!first || !routed || history.sinks.some(({ sends }) => sends.length === 0)) return undefined;
   return (
     `the relay routes events to different sinks: it sent ${labelOf(history, first.event)} to ${first.has.join(" and ")}, and never tried ${first.sink}. ` +
-    "Every event must reach every sink that a config lists. Give each route a config of its own, with that one sink and a `stage` " +
-    "that writes only events which go there. If the routes differ only in their keys, one sink can read them all."
+    "Every event must reach every sink that a config lists. If each goes to just one of several topics or exchanges, " +
+    "list those in one sink."
   );
+}
+
+/** Many clients try TLS first and then do without. One that insists hangs up each time. */
+function insistsOnTls(history: History): string | undefined {
+  const { incidents, steps } = history;
+  const denied = incidents.find(
+    ({ what, detail, actor, service }) =>
+      what === "disconnected" && detail && !steps.some((step) => step.actor === actor && step.service === service),
+  );
+  if (!denied?.service) return undefined;
+  return `${actorTitle(history, denied.actor)} insists on TLS to ${titleOf(denied.service)}, which is off. ${turnTlsOn(denied.service)}`;
 }
 
 /** Why the first run shows that the config does not work, if it does. */
 export function diagnose({ history, doubts }: Run, subject: Subject): string | undefined {
   const stopped = history.doubts.find(({ kind }) => kind === "unjudged");
-  if (stopped) return stopped.text;
   const empty = history.sinks.find(({ sends }) => sends.length === 0);
+  const tls = (stopped ?? empty) && insistsOnTls(history);
+  if (tls) return `${tls}.${lastOutput(history)}`;
+  if (stopped) return stopped.text;
   if (empty) return `${whyNothingArrived(history, subject, empty)}.${lastOutput(history)}`;
   const unjudged = doubts.find(({ kind }) => kind === "unjudged");
   if (unjudged) return `${unjudged.text}.${lastOutput(history)}`;

@@ -54,8 +54,15 @@ export function namedFiles(
   { root, tracked }: Sources,
   isLeftOut: (path: string) => boolean,
 ): Set<string> {
-  const { setup, stage, relay, consumers } = config;
-  const processes = [{ command: setup.build, env: {} }, setup, stage, ...(relay ? [relay] : []), ...consumers];
+  const { setup, stage, relay, consumers, sidecars } = config;
+  const processes = [
+    { command: setup.build, env: {} },
+    setup,
+    stage,
+    ...(relay ? [relay] : []),
+    ...consumers,
+    ...sidecars,
+  ];
   const expand = (text: string): string => text.replaceAll("${config.dir}", ".");
   const words = processes
     .flatMap((one) => [

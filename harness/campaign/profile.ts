@@ -119,6 +119,7 @@ function learn({ config }: Subject, small: Run, large: Run): Omit<Profile, "cons
       idleMs: pollMs < 100 && !streaming ? 500 : 100,
       timersMs: Math.ceil((defaults.timersMs ?? 0) + 1.5 * Math.max(markMs, timed.periodMs)),
       readyStatement: large.spec.plan.timing.readyStatement,
+      cron: large.spec.plan.timing.cron,
     },
     delivered,
     routes: routesIn(analyses),
@@ -130,7 +131,7 @@ function learn({ config }: Subject, small: Run, large: Run): Omit<Profile, "cons
     markMs,
     marks: delivered !== undefined || marks[0]?.each === true,
     streaming,
-    sessions: openSessions(history),
+    sessions: large.spec.plan.timing.cron ? 0 : openSessions(history),
     alone: [...new Set(named.map(({ service }) => service as Broker))].filter((broker) => adviceOn(broker).sharesNames),
   };
 }
@@ -141,11 +142,12 @@ export async function baseline(
   subject: Subject,
   seed: number,
 ): Promise<{ profile: Profile; runs: Run[] }> {
+  const unpaced = subject.config.promises.recoveryMs === undefined || undefined;
   const run = async (actions: Action[], timing: Partial<Timing>): Promise<Run> => {
     const plan = { mode: "lock-step" as const, seed, relays: 1, actions, consumers: timing.trial === true };
     const made = await makeRun(stack, {
       subject,
-      plan: { ...plan, timing: { ...defaultTiming(subject.config), quietMs: 200, ...timing } },
+      plan: { ...plan, timing: { ...defaultTiming(subject.config), quietMs: 200, unpaced, ...timing } },
     });
     const problem = diagnoseRouting(made) ?? (timing.trial && diagnose(made, subject));
     if (problem) throw new UsageError(`${subject.file ?? subject.config.name} does not work: ${problem}`);
@@ -159,6 +161,7 @@ export async function baseline(
   // The last event comes just after a poll, and so waits for a whole interval.
   const large = await run(sound ? [backlog, settle({ marked }), stage({ events: 1 }), settle({ marked })] : [backlog], {
     readyStatement,
+    cron: small.history.incidents.some(({ what }) => what === "finished") || undefined,
     perEventMs: sound ? 1000 : 100,
     // What a delivered event looks like is not known yet, so there is no telling what a timer is waited for.
     timersMs: 0,

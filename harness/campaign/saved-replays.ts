@@ -51,8 +51,14 @@ async function replayNames(folder: string): Promise<string[]> {
   return names;
 }
 
+export interface SavedReplay {
+  /** Its path from the folder. */
+  name: string;
+  replay: Replay;
+}
+
 /** Every replay file in `folder`, at any depth, in an order that is the same everywhere. Other JSON is an error. */
-export async function findReplays(folder: string): Promise<{ name: string; replay: Replay }[]> {
+export async function findReplays(folder: string): Promise<SavedReplay[]> {
   const names = await replayNames(folder).catch((error) => {
     const reasons: Record<string, string> = {
       ENOENT: `there is no folder ${folder}.`,
@@ -63,7 +69,7 @@ export async function findReplays(folder: string): Promise<{ name: string; repla
   if (names.length === 0) {
     throw new UsageError(`--replays: there is no replay file (*.json) in ${folder} or in the folders inside it.`);
   }
-  const found: { name: string; replay: Replay }[] = [];
+  const found: SavedReplay[] = [];
   for (const name of names) {
     const path = join(folder, name);
     found.push({ name, replay: parseReplay(await readTextFile(path), path) });

@@ -4,13 +4,16 @@ import type { Run } from "../engine/run.js";
 import { crashedBrokers } from "../model/plan.js";
 import { groupBy } from "../model/reading.js";
 import type { CheckLog } from "./check-log.js";
-import { CHAIN_LENGTH, CROWDING, workMs } from "./duration.js";
+import { CHAIN_LENGTH, CROWDING } from "./duration.js";
+import { remainingMs } from "./estimate.js";
 import type { Executor } from "./executor.js";
 import type { CheckPlan } from "./plan.js";
-import type { Context, TestCase } from "./test-case.js";
+import { type Context, paceMs, type TestCase } from "./test-case.js";
 
 /** Most of a check's runs wait, on a poll or a deadline, so there are more of them than cores. */
-export const WORKERS = 18;
+const LANES = 18;
+/** A relay that polls this seldom leaves room for as many runs as there are workers. */
+const SLOW_PACE_MS = 900;
 /** A relay that takes longer than this to start is likely a large process too. */
 const HEAVY_START_MS = 2000;
 /** The first cells, which are the likeliest to find something, have the machine to themselves for up to this long. */
@@ -39,6 +42,8 @@ export class Schedule {
   private readonly waiting: LimitFunction;
   private readonly mostWaiting: number;
   private readonly recovered = new Map<TestCase, Run>();
+  private readonly chainLength: number;
+  private readonly begun = new Map<TestCase, number>();
   private plannedRecovered = false;
   private signal = new AbortController().signal;
 
@@ -49,13 +54,19 @@ export class Schedule {
     private readonly log: CheckLog,
     private readonly pace: Pace,
   ) {
-    const { startMs, pollMs, markMs } = context.profile;
-    const heavy = startMs > HEAVY_START_MS;
-    const perCore = heavy ? 2 : Math.max(pollMs, markMs) > 200 ? 5 : 2;
-    const working = Math.ceil(Math.min(pace.workers * 0.6, availableParallelism() * perCore));
-    this.mostWaiting = heavy ? Math.min(8, pace.workers) : pace.workers;
+    const { profile, longMs } = context;
+    const heavy = profile.startMs > HEAVY_START_MS;
+    const slow = !heavy && !profile.timing.cron && paceMs(profile) > SLOW_PACE_MS;
+    const lanes = slow ? pace.workers : Math.min(LANES, pace.workers);
+    const perCore = slow ? lanes : !heavy && paceMs(profile) > 200 ? 5 : 2;
+    const working = Math.ceil(Math.min(lanes * 0.6, availableParallelism() * perCore));
+    this.mostWaiting = heavy ? Math.min(8, lanes) : lanes;
     this.working = pLimit(working);
-    this.waiting = pLimit(Math.max(1, Math.min(heavy ? 6 : pace.workers, pace.workers - working)));
+    this.waiting = pLimit(Math.max(1, Math.min(heavy ? 6 : lanes, lanes - working)));
+    // A chain saves starts, but its cells wait for their polls one after another.
+    this.chainLength = slow
+      ? Math.max(1, Math.min(CHAIN_LENGTH, Math.floor(longMs / 3 / paceMs(profile))))
+      : CHAIN_LENGTH;
   }
 
   /** Makes the planned runs that have yet to be made. `signal` ends them all, but for the saved replays. */
@@ -68,11 +79,9 @@ export class Schedule {
       return taken;
     };
     const saved = take(({ part }) => part === "saved").map((test) => this.working(() => this.executor.run(test)));
-    // A run that has a broker to itself would hold up every other, and wait for the long ones.
-    const alone = take(
-      ({ actions, consumers }) =>
-        crashedBrokers(actions).length > 0 || (consumers && this.context.profile.consumersAlone),
-    );
+    const alone = take(this.isAlone);
+    // Under a time limit, a run that waits to its end would leave these no turn.
+    if (this.pace.endMs !== undefined) await Promise.all(this.queue(alone.filter(({ part }) => part === "probe")));
     const waits = [...take(({ waits }) => waits === "long"), ...take(({ waits }) => waits)];
     const kills = take(({ cell }) => cell?.fault === "kill" || cell?.fault === "refuse");
     const atPublish = (test: TestCase): number => Number(test.actions.some((action) => action.do === "hold"));
@@ -85,6 +94,12 @@ export class Schedule {
       clearTimeout(timer),
     );
     const waiting = this.queue(waits);
+    // Once the last of those has begun, each lane that they leave is free for the others.
+    for (const one of waiting)
+      one.then(
+        () => this.lendLane(),
+        () => {},
+      );
     const later = await afterRecoveries;
     waiting.push(...this.queue(later.filter((test) => test.waits)));
     const work = Promise.all([...saved, ...first, ...rest, ...this.queue(later.filter((test) => !test.waits))]).then(
@@ -93,7 +108,7 @@ export class Schedule {
       },
     );
     await Promise.all([work, ...waiting]);
-    await Promise.all(this.queue(alone));
+    await Promise.all(this.queue(alone.filter((test) => !this.begun.has(test) || this.pace.endMs === undefined)));
     await this.tryAgain();
     const searchOn = async (): Promise<void> => {
       while (this.proceed()) await Promise.all(this.queue(this.plan.further()));
@@ -101,17 +116,23 @@ export class Schedule {
     if (this.pace.searchOn) await Promise.all(Array.from({ length: this.working.concurrency }, searchOn));
   }
 
-  estimate(): string {
-    const { profile, longMs } = this.context;
-    const { cases } = this.plan;
-    const waitMs = (cases.length * (4 * profile.timing.quietMs + profile.markMs)) / this.working.concurrency;
-    const longestMs = cases.some(({ waits }) => waits === "long") ? longMs : 0;
-    const minutes = Math.max(
-      1,
-      Math.round((Math.max(1.3 * (workMs(this.context, cases) + waitMs), longestMs) + 25_000) / 60_000),
-    );
-    return `At least ${cases.length} runs: about ${minutes} min, and longer if the relay fails or has long timeouts.`;
+  /** About how long the runs that are left will take. Findings take longer. */
+  get remainingMs(): number {
+    const { plan, log, pace } = this;
+    const unmade = [...plan.cases, ...plan.recoveries].filter((test) => !log.made.has(test) && !log.unfit.has(test));
+    const ms = remainingMs(this.context, {
+      left: new Map(unmade.map((test) => [test, this.begun.get(test)])),
+      alone: unmade.filter(this.isAlone),
+      lanes: this.mostWaiting,
+      growing: !this.plannedRecovered && plan.recoveries.length > 0,
+    });
+    const givenMs = Math.max(0, (pace.endMs ?? Number.POSITIVE_INFINITY) - performance.now());
+    return pace.searchOn ? givenMs : Math.min(ms, givenMs);
   }
+
+  /** A run that has a broker to itself would hold up every other, and wait for the long ones. */
+  private readonly isAlone = ({ actions, consumers = false }: TestCase): boolean =>
+    crashedBrokers(actions).length > 0 || (consumers && this.context.profile.consumersAlone);
 
   /** Gives the further runs that the recoveries lead to, the first time that all of those have been made. */
   private async recover(): Promise<TestCase[]> {
@@ -146,6 +167,13 @@ export class Schedule {
     );
   }
 
+  private lendLane(): void {
+    const { working, waiting } = this;
+    const slow = this.chainLength < CHAIN_LENGTH;
+    if (slow && waiting.pendingCount === 0)
+      working.concurrency = Math.max(working.concurrency, this.mostWaiting - waiting.activeCount);
+  }
+
   private proceed(): boolean {
     return performance.now() < (this.pace.endMs ?? Number.POSITIVE_INFINITY) && !this.signal.aborted;
   }
@@ -172,13 +200,14 @@ export class Schedule {
   private queue(tests: TestCase[]): Promise<unknown>[] {
     const chained = tests.filter(({ cell, waits }) => this.pace.chain && cell && !waits);
     const units = [
-      ...[...groupBy(chained, ({ consumers }) => consumers).values()].flatMap((same) => chunks(same, CHAIN_LENGTH)),
+      ...[...groupBy(chained, ({ consumers }) => consumers).values()].flatMap((same) => chunks(same, this.chainLength)),
       ...tests.filter((test) => !chained.includes(test)).map((test) => [test]),
     ];
     return units.map((unit) =>
-      this.inLane(unit[0]?.waits ? this.waiting : this.working, () =>
-        this.executor.runChain(unit, this.room, this.signal),
-      ),
+      this.inLane(unit[0]?.waits ? this.waiting : this.working, () => {
+        if (unit.length === 1) for (const test of unit) this.begun.set(test, performance.now());
+        return this.executor.runChain(unit, this.room, this.signal);
+      }),
     );
   }
 }

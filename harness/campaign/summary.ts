@@ -8,7 +8,7 @@ import type { Investigator } from "./investigate.js";
 import { kindStates } from "./kind-states.js";
 import type { Observations } from "./observations.js";
 import { type CheckPlan, PARTS, type Scope } from "./plan.js";
-import type { Context } from "./test-case.js";
+import type { Context, TestCase } from "./test-case.js";
 import { NOT_EVERY_PROBE } from "./verdict.js";
 
 interface Made {
@@ -35,6 +35,15 @@ function leftOutOfTheSweep({ profile, subject }: Context): string[] {
   ].filter((line) => line !== false);
 }
 
+/** Such as "probe/silence (2), sweep/silence (6)". */
+function namesOf(tests: TestCase[]): string {
+  const families = groupBy(tests, ({ name, part }) => (part === "search" ? part : name.split("/", 2).join("/")));
+  return [...families]
+    .map(([name, { length }]) => (length > 1 ? `${name} (${length})` : name))
+    .sort()
+    .join(", ");
+}
+
 export function summarise(made: Made, runs: RunResult[], findings: Finding[]): { outcome: Outcome; details: Details } {
   const { context, scope, plan, log, observations, investigator, restless, bail } = made;
   const { profile } = context;
@@ -55,7 +64,9 @@ export function summarise(made: Made, runs: RunResult[], findings: Finding[]): {
   const leftOut = [
     restless && "every fault, since the relay never stops publishing even with none",
     ...skipped.map((part) => `the ${part} (--only)`),
-    unmade.length > 0 && `${plural(unmade.length, "run")} (${bail && findings.length > 0 ? "--bail" : "--for"})`,
+    unmade.length > 0 &&
+      `${plural(unmade.length, "run")} ${bail && findings.length > 0 ? "(--bail)" : `(--for): ${namesOf(unmade)}`}`,
+    ...context.subject.config.sidecars.map(({ name }) => `faults on the sidecar ${name}`),
     ...(coverage.points > 0 ? leftOutOfTheSweep(context) : []),
     ...[...groupBy([...log.unfit], ([, why]) => why)]
       .map(([why, [first, ...more]]) => `${more.length > 0 ? plural(more.length + 1, "run") : first?.[0].name}: ${why}`)

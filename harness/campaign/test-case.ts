@@ -103,6 +103,11 @@ export function shortDeadlines({ subject, profile }: Context, recoversInMs = 0):
   return { recoveryMs: Math.min(recoveryMs, short), trustRows: true };
 }
 
+/** How long a run waits for the relay each time that it stages something. */
+export function paceMs({ pollMs, markMs }: Profile): number {
+  return Math.max(1, pollMs, markMs);
+}
+
 /** Long enough for the relay to notice something new and act on it. */
 export function reactionMs({ pollMs }: Profile): number {
   return Math.ceil(150 + 2.5 * pollMs);

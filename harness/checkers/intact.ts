@@ -3,7 +3,7 @@ import { labelOf } from "../model/reading.js";
 import { shorten } from "../model/wording.js";
 import type { Analysis } from "./analysis.js";
 import { type Checker, type Evidence, faultClause, faultIndexes, mainFaults } from "./checker.js";
-import { type Addressed, messagesOf, routeOf } from "./routes.js";
+import { type Addressed, messagesOf, routeKeyOf, routeOf } from "./routes.js";
 
 const addressOf = ({ destination, key }: PublishedMessage): string =>
   `"${shorten(`${destination} ${key ?? ""}`.trim(), 100)}"`;
@@ -24,6 +24,19 @@ function alteration(analysis: Analysis, sink: string, { event, altered, emptied 
   return [{ event, sink, kind: "alters-payload", cause: emptied ? "drops-payload" : "alters-payload", explain }];
 }
 
+function misrouting(analysis: Analysis, sink: string, { event, destination }: Send): Evidence[] {
+  const { history } = analysis;
+  const { type, routes } = history.events[event] ?? {};
+  const wanted = routes?.[sink];
+  if (wanted === undefined || destination === undefined || destination === wanted) return [];
+  const explain: Evidence["explain"] = () => ({
+    message: `${labelOf(history, event)}, of type ${type}, went to "${destination}". The config routes that type to "${wanted}".`,
+    steps: analysis.attempts(event, sink).slice(-1),
+    faults: faultIndexes(history),
+  });
+  return [{ event, sink, kind: "changes-route", cause: "wrong-destination", evidence: type, explain }];
+}
+
 /** How a later message for an event differs from its first, if it does. A retry may add headers, such as a count. */
 function difference(first: PublishedMessage, later: PublishedMessage): string | undefined {
   const lacking = first.headers.filter((name) => !later.headers.includes(name));
@@ -35,7 +48,8 @@ function difference(first: PublishedMessage, later: PublishedMessage): string | 
 function envelope(analysis: Analysis, sink: string, event: EventRef): Evidence[] {
   const { history } = analysis;
   const all = messagesOf(analysis, event, sink);
-  const usual = history.learned?.routes?.[sink]?.[history.events[event]?.version ?? 0];
+  const learned = history.learned?.routes?.[sink] ?? {};
+  const usual = learned[routeKeyOf(history, event) ?? ""];
   const [first] = all;
   if (!first || history.faults.length === 0) return [];
   const against = (kind: "changes-route" | "changes-on-retry", { step }: Addressed, story: string): Evidence[] => {
@@ -47,7 +61,7 @@ function envelope(analysis: Analysis, sink: string, event: EventRef): Evidence[]
   for (const one of all.filter(({ step }) => accepted.includes(step))) {
     const [before, now] = [addressOf(first.message), addressOf(one.message)];
     // Where even runs with no fault have no usual route, the key is made up anew for each message.
-    const keyed = usual !== undefined || history.learned?.routes?.[sink]?.[1] !== undefined || !history.learned;
+    const keyed = Object.keys(learned).length > 0 || !history.learned;
     if (keyed ? before !== now : first.message.destination !== one.message.destination)
       return against("changes-route", one, `was first addressed to ${before}, and then went to ${now}.`);
     if (usual !== undefined && routeOf(history, event, one.message) !== usual)
@@ -61,9 +75,9 @@ function envelope(analysis: Analysis, sink: string, event: EventRef): Evidence[]
 export const intact: Checker = (analysis) => {
   const { history } = analysis;
   const evidence = history.sinks.flatMap(({ name, sends }) => [
-    ...sends.flatMap((send) => alteration(analysis, name, send)),
+    ...sends.flatMap((send) => [...alteration(analysis, name, send), ...misrouting(analysis, name, send)]),
     ...[...new Set(sends.map(({ event }) => event))].flatMap((event) => envelope(analysis, name, event)),
   ]);
-  const unstaged = history.events.every(({ payload }) => payload === undefined);
+  const unstaged = history.events.every(({ payload, routes }) => (payload ?? routes) === undefined);
   return unstaged && evidence.length === 0 ? "`stage` does not use ${event.payload}" : evidence;
 };

@@ -13,6 +13,7 @@ import { noLoss } from "./no-loss.js";
 import { noPhantom } from "./no-phantom.js";
 import { ordealsOf } from "./ordeals.js";
 import { order, staleRepeats } from "./order.js";
+import { parkedIn } from "./parked.js";
 import { progress } from "./progress.js";
 import { repeatsIn } from "./repeats.js";
 import { stableId } from "./stable-id.js";
@@ -28,7 +29,7 @@ const CHECKERS: Record<Guarantee, Checker> = {
   "effects-once": effectsOnce,
 };
 
-export interface Judgement extends Pick<RunResult, "violations" | "guarantees" | "sinks" | "historyDigest"> {
+export interface Judgement extends Pick<RunResult, "violations" | "guarantees" | "sinks" | "parked" | "historyDigest"> {
   /** Why the run is no pass, even if nothing was violated. */
   doubts: Doubt[];
 }
@@ -98,6 +99,7 @@ export function judge(history: History, sought: Guarantee[] = []): Judgement {
     violations,
     guarantees: Object.fromEntries(states) as Judgement["guarantees"],
     sinks: sinkCounts(history),
+    parked: parkedIn(analysis),
     historyDigest: digestOf(history),
     doubts:
       unjudged === undefined

@@ -151,6 +151,9 @@ export function explainLoss(analysis: Analysis, sink: Sink, event: EventRef): Ev
     steps: [lost.claims.at(-1)],
     evidence: targetOf(last),
   };
+  const parked = history.parked?.some((one) => one.event === event)
+    ? " It is among the dead letters, but no fault was there to account for that."
+    : "";
   return {
     event,
     sink: sink.name,
@@ -161,7 +164,7 @@ export function explainLoss(analysis: Analysis, sink: Sink, event: EventRef): Ev
     evidence: reading.evidence,
     needsConfirming: true,
     explain: () => ({
-      message: `${labelOf(history, event)} was lost${history.sinks.length > 1 ? ` to ${sink.name}` : ""}. ${reading.story}`,
+      message: `${labelOf(history, event)} was lost${history.sinks.length > 1 ? ` to ${sink.name}` : ""}. ${reading.story}${parked}`,
       steps: reading.steps,
       faults: faultIndexes(history),
     }),

@@ -1,6 +1,6 @@
 import { adviceOn } from "../adapters/products.js";
 import type { EventRef, Sink } from "../model/history.js";
-import { isCommitted, labelOf } from "../model/reading.js";
+import { isCommitted, labelOf, rightlyParked } from "../model/reading.js";
 import { actorTitle } from "../model/wording.js";
 import type { Analysis } from "./analysis.js";
 import { type Checker, capitalised, type Evidence } from "./checker.js";
@@ -28,11 +28,15 @@ function weakAcks({ history }: Analysis): Evidence[] {
   });
 }
 
-/** A poison event is not owed, and a relay may set it aside. One whose rows are just those of a delivered event is lost. */
-function poisonTakenForDelivered(analysis: Analysis, sink: Sink): EventRef[] {
+/**
+ * A poison event is not owed, nor is one that waits behind a poison or parked event, and a relay may set them aside. One
+ * whose rows are just those of a delivered event is lost.
+ */
+function takenForDelivered(analysis: Analysis, sink: Sink): EventRef[] {
   const { history } = analysis;
-  return history.events.flatMap(({ poison }, event) => {
-    if (!poison || !isCommitted(history, event) || analysis.hasArrived(event, sink.name)) return [];
+  const accounted = new Set([...analysis.owed, ...rightlyParked(history).map(({ event }) => event)]);
+  return history.events.flatMap((_, event) => {
+    if (accounted.has(event) || !isCommitted(history, event) || analysis.hasArrived(event, sink.name)) return [];
     const rows = analysis.rows();
     const unremarked = rows.delivered && rows.markOf(event)?.exact && !rows.of(event).exceeds(rows.delivered);
     const forwarded = history.steps.some(
@@ -45,7 +49,7 @@ function poisonTakenForDelivered(analysis: Analysis, sink: Sink): EventRef[] {
 export const noLoss: Checker = (analysis) => {
   const shortfalls = analysis.shortfalls();
   const evidence = shortfalls.flatMap(({ sink, lost: owed }) => {
-    const lost = [...owed, ...poisonTakenForDelivered(analysis, sink)];
+    const lost = [...owed, ...takenForDelivered(analysis, sink)];
     const explained = lost.slice(0, EXPLAINED).map((event) => explainLoss(analysis, sink, event));
     return lost.map((event, index) => ({ ...(explained[Math.min(index, EXPLAINED - 1)] as Evidence), event }));
   });

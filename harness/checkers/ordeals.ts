@@ -2,7 +2,7 @@
 import { titleOf } from "../adapters/products.js";
 import type { Guarantee } from "../model/guarantees.js";
 import type { Fault, History } from "../model/history.js";
-import { closingEvents, groupBy } from "../model/reading.js";
+import { closingEvents, groupBy, streamOf } from "../model/reading.js";
 import type { Analysis } from "./analysis.js";
 
 /** Why a guarantee is not tested when nothing of the kind happened. */
@@ -50,7 +50,11 @@ export function ordealsOf(analysis: Analysis): Record<Guarantee, string[]> {
   );
   const race = publishers.size > 1 ? ["racing relays"] : [];
   const closing = closingEvents(history);
-  const successors = owed.some((event) => !closing.has(event) && (events[event]?.version ?? 0) > 1);
+  const planned = new Set(owed.filter((event) => !closing.has(event)));
+  const successors = sinks.some(({ sends }) => {
+    const own = sends.filter(({ event }) => planned.has(event));
+    return new Set(own.map((send) => streamOf(history, send))).size < new Set(own.map(({ event }) => event)).size;
+  });
   const repeated = sinks.some(({ sends }) => new Set(sends.map(({ event }) => event)).size < sends.length);
   const handed = receipts
     .filter(({ actor }) => consumers.has(actor))

@@ -1,18 +1,18 @@
 import { isDatabase } from "../adapters/products.js";
 import type { EventRef, History, Send, Sink, Step } from "../model/history.js";
 import type { Kind } from "../model/kinds.js";
-import { groupBy, labelOf, owedEvents } from "../model/reading.js";
+import { groupBy, labelOf, owedEvents, streamOf } from "../model/reading.js";
 import { actorTitle } from "../model/wording.js";
 import type { Analysis } from "./analysis.js";
 import { type Checker, capitalised, type Evidence, faultClause, faultIndexes, mainFaults } from "./checker.js";
 
-/** Each aggregate's sends, in the broker's order. An aggregate's events are numbered in the order of their versions. */
+/** Each aggregate's sends to each destination, in the broker's order. An aggregate's events are numbered in the order of their versions. */
 function byAggregate(history: History, { sends }: Sink): Send[][] {
   const owed = new Set(owedEvents(history));
   return [
     ...groupBy(
       sends.filter(({ event }) => owed.has(event)),
-      ({ event }) => history.events[event]?.aggregate,
+      (send) => streamOf(history, send),
     ).values(),
   ];
 }

@@ -3,7 +3,7 @@ import type { EventRef, History, Learned, PublishedMessage, Step } from "../mode
 import { groupBy } from "../model/reading.js";
 import type { Analysis } from "./analysis.js";
 
-/** A route is the usual one for a version only if this many aggregates agree on it. */
+/** A route is the usual one for a type or a version only if this many aggregates agree on it. */
 const WITNESSES = 3;
 
 export interface Addressed {
@@ -23,19 +23,27 @@ export function messagesOf(analysis: Analysis, event: EventRef, sink: string): A
 export function routeOf({ events }: History, event: EventRef, { destination, key }: PublishedMessage): string {
   const { id = "", aggregateId = id } = events[event] ?? {};
   // An integer aggregate is left open as a number.
-  const ids = [id, aggregateId].filter((one) => one.includes("-"));
+  const ids = [id, aggregateId].filter((one) => /\D/.test(one));
   const open = ids.reduce((text, one) => text.replaceAll(one, "ID"), `${destination} ${key ?? ""}`.trim());
   return open.replace(/\d+/g, "#");
 }
 
-/** The routes that events took in runs with no fault, where all events of one version took the same. */
+/** What events that take one route have in common. Nothing, if the reply with the aggregate's id was lost. */
+export function routeKeyOf({ events, transactions }: History, event: EventRef): string | undefined {
+  const { type, version, aggregateId, transaction = -1 } = events[event] ?? {};
+  return aggregateId === undefined && transactions[transaction]?.error !== undefined
+    ? undefined
+    : (type ?? `${version}`);
+}
+
+/** The routes that events took in runs with no fault, where all events of one type or version took the same. */
 export function routesIn(runs: Analysis[]): NonNullable<Learned["routes"]> {
   const seen = runs.flatMap((run) =>
     run.history.sinks.flatMap(({ name: sink }) =>
-      run.history.events.flatMap(({ version, aggregate }, event) =>
+      run.history.events.flatMap(({ aggregate }, event) =>
         messagesOf(run, event, sink).map(({ message }) => ({
           sink,
-          version,
+          key: routeKeyOf(run.history, event),
           aggregate,
           route: routeOf(run.history, event, message),
         })),
@@ -43,13 +51,13 @@ export function routesIn(runs: Analysis[]): NonNullable<Learned["routes"]> {
     ),
   );
   const bySink = [...groupBy(seen, ({ sink }) => sink)].map(([sink, all]) => {
-    const agreed = [...groupBy(all, ({ version }) => version)].flatMap(([version, same]) => {
+    const agreed = [...groupBy(all, ({ key }) => key)].flatMap(([key, same]) => {
       const [route, other] = new Set(same.map((one) => one.route));
       const witnesses = new Set(same.map(({ aggregate }) => aggregate)).size;
-      return other === undefined && witnesses >= WITNESSES ? [[version, route]] : [];
+      return other === undefined && witnesses >= WITNESSES ? [[key, route]] : [];
     });
     // Where one version's events differ, something else than the version decides, and the others may agree by chance.
-    const varies = [...groupBy(all, ({ version }) => version).values()].some(
+    const varies = [...groupBy(all, ({ key }) => key).values()].some(
       (same) => new Set(same.map(({ route }) => route)).size > 1,
     );
     return [sink, varies ? {} : Object.fromEntries(agreed)];

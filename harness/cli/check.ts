@@ -8,10 +8,10 @@ import { Terminal } from "./terminal.js";
 
 type Options = SharedOptions & CheckOptions & { seed: number; workers?: number; for?: number };
 
-export async function check(file: string, options: Options): Promise<number> {
+export async function check(files: string[], options: Options): Promise<number> {
   if (options.shard && options.updateBaseline)
     throw new UsageError("A shard sees only some findings. Give --update-baseline to `merge`.");
-  return invoke(await checkTask(file, { ...options, forMs: options.for }), options);
+  return invoke(await checkTask(files, { ...options, forMs: options.for }), options);
 }
 
 export async function mergeShards(folders: string[], options: SharedOptions & CheckOptions): Promise<number> {

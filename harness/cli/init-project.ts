@@ -1,4 +1,6 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { glob } from "tinyglobby";
 import { BROKERS, type Broker, PRODUCTS } from "../adapters/products.js";
 import { readTextFile } from "../system/text-file.js";
 
@@ -13,7 +15,19 @@ export interface Project {
   broker: Broker | undefined;
 }
 
-const MANIFESTS = ["package.json", "go.mod", "pom.xml", "manage.py", "requirements.txt", "pyproject.toml"] as const;
+const MANIFESTS = [
+  "package.json",
+  "go.mod",
+  "pom.xml",
+  "build.gradle",
+  "build.gradle.kts",
+  "gradlew",
+  "alembic.ini",
+  "Pipfile",
+  "manage.py",
+  "requirements.txt",
+  "pyproject.toml",
+] as const;
 type Manifests = Partial<Record<(typeof MANIFESTS)[number], string>>;
 
 const RELAY_SCRIPTS = [/relay|outbox/, /worker/, /^start:prod$/, /^start$/];
@@ -39,7 +53,28 @@ function npmScript(likely: RegExp[], manifest = "{}"): string[] | undefined {
   }
 }
 
-function commandIn(files: Manifests): Pick<Project, "command" | "note"> {
+type Guess = Pick<Project, "command" | "note"> & Partial<Pick<Project, "build" | "migrate">>;
+
+/** A process gets none of the user's environment, so a virtual environment is named by its path. */
+async function pythonIn(folder: string, files: Manifests): Promise<Guess> {
+  const python = [".venv/bin/python", "venv/bin/python"].find((path) => existsSync(join(folder, path))) ?? "python3";
+  if (files["manage.py"] !== undefined) {
+    const note = "A guess from manage.py. Name your own command.";
+    return { command: [python, "manage.py", "relay"], note, migrate: [python, "manage.py", "migrate"] };
+  }
+  const migrate = files["alembic.ini"] === undefined ? undefined : [python, "-m", "alembic", "upgrade", "head"];
+  const ignore = ["**/{venv,node_modules,site-packages,tests,migrations,versions}/**", "**/test_*"];
+  const sources = (await glob("**/*.py", { cwd: folder, deep: 3, ignore })).sort();
+  const [script] = [/relay[^/]*$/, /(publisher|dispatcher|worker)[^/]*$/, /outbox[^/]*$/].flatMap((name) =>
+    sources.filter((one) => name.test(one)),
+  );
+  if (!script)
+    return { command: [python, "relay.py"], note: "An example. Give the module that runs your relay.", migrate };
+  const module = script.replace(/^src\/|\.py$/g, "").replaceAll("/", ".");
+  return { command: [python, "-m", module], note: `A guess from ${script}.`, migrate };
+}
+
+async function guessIn(folder: string, files: Manifests): Promise<Guess> {
   const script = npmScript(RELAY_SCRIPTS, files["package.json"]);
   if (script) return { command: script, note: "A guess from package.json." };
   if (files["go.mod"]) {
@@ -51,9 +86,16 @@ function commandIn(files: Manifests): Pick<Project, "command" | "note"> {
       note: "A guess from pom.xml. Run mvn package first.",
     };
   }
-  if (files["manage.py"]) {
-    return { command: ["python3", "manage.py", "relay"], note: "A guess from manage.py. Name your own command." };
+  if (files["build.gradle"] ?? files["build.gradle.kts"]) {
+    return {
+      // Spring Boot also builds a plain jar, which cannot be run.
+      command: ["sh", "-c", "exec java -jar $(ls build/libs/*.jar | grep -v plain.jar)"],
+      note: "A guess from the Gradle build.",
+      build: [files.gradlew === undefined ? "gradle" : "./gradlew", "--no-daemon", "assemble"],
+    };
   }
+  const python = ["manage.py", "requirements.txt", "pyproject.toml", "Pipfile"] as const;
+  if (python.some((name) => files[name] !== undefined)) return pythonIn(folder, files);
   return { command: ["node", "relay.js"], note: "An example. Give the program that runs your relay." };
 }
 
@@ -63,11 +105,12 @@ export async function projectIn(folder: string): Promise<Project> {
   for (const name of MANIFESTS) files[name] = await readTextFile(join(folder, name)).catch(() => undefined);
   const all = Object.values(files).join("\n");
   const brokers = BROKERS.filter((broker) => PRODUCTS[broker].clients.test(all));
+  const guess = await guessIn(folder, files);
   return {
-    ...commandIn(files),
-    migrate: npmScript(MIGRATION_SCRIPTS, files["package.json"]),
-    build: npmScript([/^build$/], files["package.json"]),
-    isSpring: /spring-boot/.test(files["pom.xml"] ?? ""),
+    ...guess,
+    migrate: guess.migrate ?? npmScript(MIGRATION_SCRIPTS, files["package.json"]),
+    build: guess.build ?? npmScript([/^build$/], files["package.json"]),
+    isSpring: /spring-boot|springframework\.boot|spring\.boot/.test(all),
     broker: brokers.length === 1 ? brokers[0] : undefined,
   };
 }

@@ -6,6 +6,8 @@ import { DRAFT_DESTINATION, type StageDraft } from "../adapters/adapter.js";
 import { BROKERS, type Broker, DEFAULT_DATABASE, PRODUCTS } from "../adapters/products.js";
 import { ADAPTERS } from "../adapters/registry.js";
 import { CONFIG_SHAPE } from "../config/shape.js";
+import { sqlFilesOf } from "../config/sql-files.js";
+import type { Config } from "../model/config.js";
 import { messageOf, UsageError } from "../model/errors.js";
 import { pathArgument } from "../report/phrases.js";
 import { readTextFile } from "../system/text-file.js";
@@ -13,10 +15,14 @@ import { type Project, projectIn } from "./init-project.js";
 
 export interface InitOptions {
   config: string;
-  /** A SQL file that creates the team's tables. */
-  schema?: string | undefined;
+  /** The SQL files that create the team's tables, or folders or patterns of them. */
+  schema?: string[] | undefined;
+  /** Each is `name=value`, for a placeholder in those files. */
+  variable?: string[] | undefined;
   broker?: Broker | undefined;
 }
+
+type Setup = Pick<Config["setup"], "sql" | "variables">;
 
 const EDITOR_SCHEMA = "crashtest.schema.json";
 const TITLE = "outbox-crashtest config";
@@ -34,22 +40,17 @@ function envOf({ isSpring }: Project, broker: Broker): string[] {
   return Object.entries(env).map(([name, value]) => `${name}: ${value}`);
 }
 
-function setupOf(sqlFile: string | undefined, { migrate }: Project): string[] {
+function setupOf({ sql: files, variables }: Setup, { migrate }: Project): string[] {
   const command = `command: ${flow(migrate ?? ["npm", "run", "migrate"])}`;
-  const variables = Object.entries(database.draftEnv.plain).map(([name, value]) => `${name}: "${value}"`);
-  const env = `env: { ${variables.join(", ")} }`;
-  if (migrate && !sqlFile) return [`  ${command} # a guess from package.json`, `  ${env}`];
-  const sql = sqlFile ? flow([sqlFile]) : `[] # such as [schema.sql], from ${database.dumpCommand}`;
-  return [`  sql: ${sql}`, `  # ${command}`, `  # ${env}`];
+  const entries = Object.entries(database.draftEnv.plain).map(([name, value]) => `${name}: "${value}"`);
+  const env = `env: { ${entries.join(", ")} }`;
+  if (migrate && files.length === 0) return [`  ${command} # a guess`, `  ${env}`];
+  const sql = files.length > 0 ? flow(files) : `[] # such as [schema.sql], from ${database.dumpCommand}`;
+  const given = Object.keys(variables).length > 0 ? [`  variables: ${flow(variables)}`] : [];
+  return [`  sql: ${sql}`, ...given, `  # ${command}`, `  # ${env}`];
 }
 
-function render(
-  name: string,
-  sqlFile: string | undefined,
-  stage: StageDraft,
-  project: Project,
-  broker: Broker,
-): string {
+function render(name: string, setup: Setup, stage: StageDraft, project: Project, broker: Broker): string {
   const place = PRODUCTS[broker].destinationKey;
   return [
     `# yaml-language-server: $schema=./${EDITOR_SCHEMA}`,
@@ -59,7 +60,7 @@ function render(
     "# Makes the tables in an empty database. Paths are relative to this file.",
     "setup:",
     ...(project.build ? [`  build: ${flow(project.build)} # runs once, first`] : []),
-    ...setupOf(sqlFile, project),
+    ...setupOf(setup, project),
     "",
     "# Writes one event as your application would. The harness runs it inside a transaction.",
     ...stage.notes.map((note) => `# ${oneLine(note)}`),
@@ -75,13 +76,16 @@ function render(
     "  env:",
     ...envOf(project, broker).map((line) => `    ${line}`),
     "",
-    "# What the harness reads back to see what was delivered.",
+    "# What the harness reads back to see what was delivered. If events go to several places, give a list.",
     "sinks:",
     `  - ${broker}: { ${place}: ${DRAFT_DESTINATION} } # a guess: the ${place} that your relay publishes to`,
     "",
     "promises:",
     "  order: per-aggregate # or none, or latest-last",
     "  instances: 1 # copies of the relay that may run at once",
+    "  # How long the relay may wait on a connection that has gone silent. Set it a little above your own timeouts:",
+    "  # a relay that has none is waited for this long, twice.",
+    "  silenceMs: 125000",
     "",
   ].join("\n");
 }
@@ -96,19 +100,33 @@ async function writeEditorSchema(path: string): Promise<string> {
   return `Wrote ${path}, for completion in editors.`;
 }
 
+function assignment(text: string): [string, string] {
+  const [, name, value = ""] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined) throw new UsageError(`--variable takes name=value, not ${text}`);
+  return [name, value];
+}
+
 /** Writes a commented config, drafted from what it can find out. Returns the lines to print. */
-export async function init({ config, schema, broker: chosen }: InitOptions): Promise<string[]> {
+export async function init({ config, schema = [], variable = [], broker: chosen }: InitOptions): Promise<string[]> {
   if (!/\.ya?ml$/i.test(config)) {
     const advice = /\.sql$/i.test(config) ? `To draft one from it, give --schema ${config}` : "End its name in .yaml";
     throw new UsageError(`${config}: init writes a YAML config. ${advice}`);
   }
   if (existsSync(config)) throw new UsageError(`${config} already exists. Remove it, or give another name`);
   const folder = dirname(resolve(config));
-  const stage = await ADAPTERS[DEFAULT_DATABASE].draftStage(schema);
+  const variables = Object.fromEntries(variable.map(assignment));
+  const files = await Promise.all(schema.map((entry) => sqlFilesOf(".", entry)));
+  const stage = await ADAPTERS[DEFAULT_DATABASE].draftStage(files.flat(), variables);
   const project = await projectIn(folder);
   const broker = chosen ?? project.broker ?? BROKERS[0];
   const name = basename(folder).replaceAll("$", "").slice(0, 200) || "relay";
-  const text = render(name, schema && relative(folder, resolve(schema)), stage, project, broker);
+  const text = render(
+    name,
+    { sql: schema.map((entry) => relative(folder, resolve(entry)) || "."), variables },
+    stage,
+    project,
+    broker,
+  );
   try {
     await mkdir(folder, { recursive: true });
     await writeFile(config, text, { flag: "wx" });

@@ -32,10 +32,10 @@ program
 
 program
   .command("check")
-  .description("run the whole battery against one relay")
-  .argument("[config]", "the relay's config", "crashtest.yaml")
+  .description("run the whole battery against one relay, or against several in turn")
+  .argument("[configs...]", "each relay's config", ["crashtest.yaml"])
   .option("--runs <n>", "generated runs in the search (default: 20)", wholeNumber(0, 1_000_000))
-  .option("--for <time>", "begin no run after this long, such as 10m, and search until then", duration)
+  .option("--for <time>", "end after about this long, such as 10m, and search until then", duration)
   .option("--shard <i/n>", "make only this share of the runs", shard)
   .option("--replays <dir>", "also run the replay files in this folder")
   .option("--bail", "stop at the first confirmed finding that is not accepted or waived")
@@ -47,8 +47,8 @@ program
   .addOption(seed())
   .addOption(provider())
   .addOption(workers())
-  .action(async (config, options) => {
-    status = await (await import("./check.js")).check(config, options);
+  .action(async (configs, options) => {
+    status = await (await import("./check.js")).check(configs, options);
   });
 
 program
@@ -80,7 +80,8 @@ program
   .command("init")
   .description("write a commented config")
   .argument("[config]", "the file to write", "crashtest.yaml")
-  .option("--schema <file>", "draft it from this SQL file")
+  .option("--schema <files...>", "draft it from these SQL files, folders of migrations or patterns")
+  .option("--variable <name=value...>", "the value of a placeholder in those files")
   .addOption(new Option("--broker <name>", "the broker that the relay publishes to").choices(BROKERS))
   .action(async (config, options) => {
     const lines = await (await import("./init.js")).init({ config, ...options });

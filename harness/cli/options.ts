@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from "commander";
 import { DEFAULT_SEED } from "../explore/result-store.js";
+import { LIMITS } from "../model/limits.js";
 import { PROVIDERS } from "../providers/provider.js";
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000 };
@@ -36,7 +37,7 @@ export const provider = (): Option =>
     PROVIDERS,
   );
 export const workers = (): Option =>
-  new Option("--workers <n>", "runs that may go side by side").argParser(wholeNumber(1, 32));
+  new Option("--workers <n>", "runs that may go side by side").argParser(wholeNumber(1, LIMITS.workers));
 export const baseline = (): Option => new Option("--baseline <file>", "accepted findings: only others fail");
 export const updateBaseline = (): Option =>
   new Option("--update-baseline", "write what is found into the baseline file");

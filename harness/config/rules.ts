@@ -1,8 +1,17 @@
 import { isAbsolute, normalize, sep } from "node:path";
 import type { BrokerProduct } from "../adapters/product.js";
 import { BROKERS, PRODUCTS } from "../adapters/products.js";
-import { type Config, type ProcessConfig, type SinkConfig, sinkName } from "../model/config.js";
+import {
+  type Config,
+  DEAD_LETTERS,
+  destinationsOf,
+  type ProcessConfig,
+  readBack,
+  type SinkConfig,
+  sinkName,
+} from "../model/config.js";
 import { messageOf } from "../model/errors.js";
+import { isObject, parseJson, payloadFrom } from "../model/payload.js";
 import { mentions, readsStdin } from "../model/placeholders.js";
 import { consumerCopies } from "../model/plan.js";
 import type { Path, Problem } from "./problems.js";
@@ -12,6 +21,36 @@ type Problems = Generator<Problem>;
 const given = (part: object): string[] =>
   Object.entries(part).flatMap(([key, value]) => (value === undefined ? [] : [key]));
 
+const UNRECOGNISED =
+  "must use ${event.id} or ${event.payload}: the harness recognises an event in a message by its id.";
+const namesEvent = (part: unknown): boolean => mentions(part, "event.id") || mentions(part, "event.payload");
+
+function* requestRules({ first, ...later }: NonNullable<Config["stage"]["http"]>): Problems {
+  for (const request of first ? [first, later] : [later]) {
+    const path = request === first ? ["stage", "http", "first"] : ["stage", "http"];
+    if (!namesEvent(request)) yield { path, message: UNRECOGNISED };
+    if (!/^(https?:\/\/|\$\{)/.test(request.url))
+      yield { path: [...path, "url"], message: "must be a whole URL: http://127.0.0.1:${instance.port}/…" };
+    for (const [name, place] of Object.entries(request.capture))
+      if (given(place).length !== 1)
+        yield { path: [...path, "capture", name], message: "needs exactly one of body and header." };
+  }
+}
+
+function* payloadRules({ payload, ...stage }: Config["stage"]): Problems {
+  if (payload === undefined) return;
+  const path = ["stage", "payload"];
+  const example = parseJson(payloadFrom(payload, new Proxy({}, { get: () => "1" })));
+  if (!isObject(example) || Array.isArray(example))
+    yield {
+      path,
+      message: 'must be a JSON object, with each placeholder for text between quotes: {"id": "${event.id}"}',
+    };
+  if (!mentions(payload, "event.id")) yield { path, message: "must use ${event.id}." };
+  if (!mentions(stage, "event.payload") && !readsStdin(stage))
+    yield { path, message: "is staged nowhere. Use ${event.payload}." };
+}
+
 function* stageRules(stage: Config["stage"], hasRelay: boolean): Problems {
   const { sql, copy, command, http, env, files, ready } = stage;
   const ways = given({ sql, copy, [command ? "command" : "http"]: command ?? http });
@@ -20,13 +59,10 @@ function* stageRules(stage: Config["stage"], hasRelay: boolean): Problems {
     yield { path: ["stage"], message: `needs exactly one of sql, copy, or command (with or without http). ${has}` };
     return;
   }
-  const perEvent = sql ?? copy ?? http ?? [command, env];
-  if (!readsStdin(stage) && !mentions(perEvent, "event.id") && !mentions(perEvent, "event.payload")) {
-    yield {
-      path: ["stage", http ? "http" : String(ways[0])],
-      message: "must use ${event.id} or ${event.payload}: the harness recognises an event in a message by its id.",
-    };
-  }
+  yield* payloadRules(stage);
+  if (http) yield* requestRules(http);
+  else if (!readsStdin(stage) && !namesEvent(sql ?? copy ?? [command, env]))
+    yield { path: ["stage", String(ways[0])], message: UNRECOGNISED };
   if (command && http && mentions([command, env], "event.")) {
     yield {
       path: ["stage", mentions(command, "event.") ? "command" : "env"],
@@ -35,9 +71,6 @@ function* stageRules(stage: Config["stage"], hasRelay: boolean): Problems {
   }
   if (http && !command && !hasRelay) {
     yield { path: ["stage", "http"], message: "has nothing to go to. Add stage.command or a relay." };
-  }
-  if (http && !/^(https?:\/\/|\$\{)/.test(http.url)) {
-    yield { path: ["stage", "http", "url"], message: "must be a whole URL: http://127.0.0.1:${instance.port}/…" };
   }
   const { timeoutMs: _, ...conditions } = ready;
   for (const [key, part] of Object.entries({ env, files, ready: conditions })) {
@@ -67,8 +100,48 @@ function* processRules({ env, files, ready }: ProcessConfig, path: Path): Proble
   }
 }
 
-function* sinkRules(sinks: SinkConfig[]): Problems {
-  const names = new Set<string>();
+function* routeRules(sink: SinkConfig, types: string[], path: Path): Problems {
+  const destinations = destinationsOf(sink);
+  if (new Set(destinations).size < destinations.length) yield { path, message: "lists a destination twice." };
+  for (const [type, destination] of Object.entries(sink.routes ?? {})) {
+    const place = [...path, "routes", type];
+    if (!types.includes(type)) yield { path: place, message: "is not one of stage.types." };
+    if (!destinations.includes(destination))
+      yield { path: place, message: `must be one of the sink's destinations: ${destinations.join(", ")}.` };
+  }
+}
+
+function* deadLetterRules(deadLetters: NonNullable<Config["deadLetters"]>, sinks: SinkConfig[]): Problems {
+  const path = ["deadLetters"];
+  const brokers = BROKERS.filter((broker) => deadLetters[broker]);
+  if (brokers.length + (deadLetters.sql === undefined ? 0 : 1) !== 1)
+    yield { path, message: `needs exactly one of sql, ${new Intl.ListFormat("en-GB").format(BROKERS)}.` };
+  for (const broker of brokers) {
+    const product: BrokerProduct = PRODUCTS[broker];
+    for (const problem of product.sinkProblems(deadLetters[broker]))
+      yield { ...problem, path: [...path, broker, ...problem.path] };
+    const own = readBack({ sinks: [], deadLetters }).flatMap(destinationsOf);
+    if (sinks.some((sink) => sink[broker] && destinationsOf(sink).some((one) => own.includes(one))))
+      yield { path: [...path, broker], message: "must not be a destination of a sink." };
+  }
+}
+
+function* sidecarRules(sidecars: Config["sidecars"]): Problems {
+  for (const [at, sidecar] of sidecars.entries()) {
+    const path = ["sidecars", at];
+    if (!sidecar.command && !sidecar.image) yield { path, message: "needs a command or an image." };
+    if (sidecars.findIndex(({ name }) => name === sidecar.name) < at)
+      yield { path: [...path, "name"], message: "another sidecar already has this name." };
+    if (!mentions(sidecar, "instance.port") && !mentions(sidecar, `sidecars.${sidecar.name}.port`))
+      yield { path, message: "must listen on ${instance.port}, since each run has a copy of its own." };
+    const later = sidecars.slice(at + 1).find(({ name }) => mentions(sidecar, `sidecars.${name}.`));
+    if (later) yield { path, message: `uses the sidecar ${later.name}, which must then come before it.` };
+    yield* processRules(sidecar, path);
+  }
+}
+
+function* sinkRules(sinks: SinkConfig[], types: string[]): Problems {
+  const names = new Set([DEAD_LETTERS]);
   for (const [at, sink] of sinks.entries()) {
     const { messageId } = sink;
     const path = ["sinks", at];
@@ -85,6 +158,7 @@ function* sinkRules(sinks: SinkConfig[]): Problems {
     for (const problem of product.sinkProblems(sink[broker])) {
       yield { ...problem, path: [...path, broker, ...problem.path] };
     }
+    yield* routeRules(sink, types, path);
     if (names.has(sinkName(sink))) {
       const message = `another sink is already called "${sinkName(sink)}". Give each its own name.`;
       yield { path: [...path, "name"], message };
@@ -108,7 +182,8 @@ function* consumerRules(consumers: Config["consumers"]): Problems {
 }
 
 /** The rules that span several keys, for those top-level parts of a config that have the right shape. */
-export function* ruleProblems({ stage, relay, sinks, consumers }: Partial<Config>, hasRelay: boolean): Problems {
+export function* ruleProblems(parts: Partial<Config>, hasRelay: boolean): Problems {
+  const { stage, relay, sinks = [], consumers, sidecars, deadLetters } = parts;
   if (stage) {
     yield* stageRules(stage, hasRelay);
     yield* processRules(stage, ["stage"]);
@@ -117,6 +192,8 @@ export function* ruleProblems({ stage, relay, sinks, consumers }: Partial<Config
     if (!relay.command && !relay.image) yield { path: ["relay"], message: "needs a command or an image." };
     yield* processRules(relay, ["relay"]);
   }
-  yield* sinkRules(sinks ?? []);
+  yield* sinkRules(sinks, stage?.types ?? []);
+  if (deadLetters) yield* deadLetterRules(deadLetters, sinks);
+  yield* sidecarRules(sidecars ?? []);
   yield* consumerRules(consumers ?? []);
 }

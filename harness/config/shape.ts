@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isUnsupported, unsupported } from "../adapters/products.js";
 import { configSchema } from "../model/config.js";
 import { isMapping, nearest, type Path, type Problem, pathText, suggest, valueAt } from "./problems.js";
 
@@ -79,6 +80,7 @@ function choicesIn(shape: Shape | undefined): string[] {
 }
 
 function unknownKey(path: Path, key: string, choices: string[]): Problem {
+  if (isUnsupported(key)) return { path: [...path, key], message: unsupported(key) };
   const homes = keyPaths()
     .filter((one) => one.at(-1) === key)
     .map((one) => (one.length > 1 ? `under ${pathText(one.slice(0, -1))}` : "at the top level"));

@@ -3,6 +3,11 @@ import type { EventRef, History, Moment, Step } from "../model/history.js";
 import { doesWork } from "../model/reading.js";
 import type { Clock } from "./clock.js";
 
+/** A relay that makes no request for this long is taken to be between two polls, until the longest pause has passed. */
+const PAUSE_MS = { least: 4000, most: 65_000 };
+/** This many such pauses with nothing published show that waiting will not help. */
+const PAUSES = 2;
+
 /** What the gates have seen so far, kept up to date step by step. It decides when a wait is over, never a verdict. */
 export class Activity {
   /** Publishes, leaving out those of a poison event, which never end. */
@@ -22,6 +27,7 @@ export class Activity {
   readonly checkpointed = new Set<EventRef>();
   /** For each event, when its latest accepted publish was sent on. */
   readonly acceptedAt: Moment[] = [];
+  private readonly pace = { lastRequestMs: 0, wokeMs: 0, pauses: 0 };
   private readonly publishesOf: number[] = [];
   private readonly acked = new Map<string, Set<EventRef>>();
 
@@ -32,6 +38,18 @@ export class Activity {
 
   isAcked(event: EventRef): boolean {
     return this.history.sinks.every(({ name }) => this.acked.get(name)?.has(event));
+  }
+
+  ackedBy(sink: string): Iterable<EventRef> {
+    return this.acked.get(sink) ?? [];
+  }
+
+  /** When the relays came back from a long pause between two polls, which is now while they are in one. */
+  awakeSince(): number {
+    const { lastRequestMs, wokeMs, pauses } = this.pace;
+    const silentMs = this.clock() - lastRequestMs;
+    const pausing = silentMs > PAUSE_MS.least && silentMs < PAUSE_MS.most && pauses < PAUSES && !this.streaming;
+    return lastRequestMs > 0 && pausing ? this.clock() : wokeMs;
   }
 
   isConsumer(actor: string): boolean {
@@ -51,6 +69,7 @@ export class Activity {
       if (doesWork(step)) this.lastConsumerMs = now;
       return;
     }
+    if (state === "offered") this.notePace(step);
     if (doesWork(step) || ended?.working) this.lastWorkMs = now;
     if (state === "answered" && step.outcome === "error") this.errors += 1;
     if (ended && !ended.working) this.idlePolls += 1;
@@ -63,6 +82,15 @@ export class Activity {
       [this.lastPublishMs, this.idlePolls] = [now, 0];
     }
     if (state === "done" && step.acks !== "transaction") this.ack(step);
+  }
+
+  private notePace({ actor, operation }: Step): void {
+    if (!this.history.actors.some(({ name, role }) => name === actor && role === "relay")) return;
+    const { pace } = this;
+    const paused = pace.lastRequestMs > 0 && this.clock() - pace.lastRequestMs > PAUSE_MS.least;
+    if (paused && pace.pauses++ < PAUSES) pace.wokeMs = this.clock();
+    if (operation === "publish") pace.pauses = 0;
+    pace.lastRequestMs = this.clock();
   }
 
   private count({ events }: Step): void {

@@ -29,6 +29,8 @@ export interface Part extends ActorRecord {
 const LONGEST_BACKOFF_MS = 1000;
 /** A process that has exited this often during one wait is in a crash loop, and is waited for no longer. */
 const CRASH_LOOP = 4;
+/** A cron relay's next round comes this soon after a commit or a round that published, and otherwise after `idle`. */
+const ROUND_MS = { busy: 200, idle: 1500 };
 const PORT_ADVICE = " Several copies run side by side, so have it listen on ${instance.port}.";
 
 /** A relay, an application or a consumer: its gate, and its process through all its lives. */
@@ -55,6 +57,8 @@ export class Actor {
   private readonly trees = new Set<ProcessTree>();
   private readonly measured = new WeakSet<ProcessTree>();
   private everReady = false;
+  private cron = false;
+  private newsAtRound = "";
   private life = 0;
   private env: Record<string, string> = {};
 
@@ -206,15 +210,54 @@ export class Actor {
     while (this.readiness === readiness) {
       const ready = await readiness.check(this.offers().map(({ request }) => request.statement));
       if (ready && this.readiness === readiness) {
-        [this.readiness, this.readyMs, this.everReady] = [undefined, this.context.clock(), true];
-        this.context.journal.incident({ actor: this.name, what: "ready" });
-        this.context.traffic.wake();
+        this.becomeReady();
       } else await (readiness.probing ? delay(20) : this.context.traffic.change());
     }
   }
 
+  private becomeReady(): void {
+    [this.readiness, this.readyMs, this.everReady] = [undefined, this.context.clock(), true];
+    this.context.journal.incident({ actor: this.name, what: "ready" });
+    this.context.traffic.wake();
+  }
+
+  /** A relay that does some work and exits 0, with no fault to make it, is one that cron would start again. */
+  private endsRound({ code }: Exit): boolean {
+    const { plan, journal } = this.context;
+    const worked = this.everReady || this.readiness?.hasQueried === true;
+    this.cron ||=
+      plan.timing.cron === true || (code === 0 && worked && this.name === "a" && journal.history.faults.length === 0);
+    return this.cron && code === 0 && this.role === "relay";
+  }
+
+  /** The relay counts as ready from one round to the next, as one that sleeps between its polls does. */
+  private async nextRound(life: number): Promise<void> {
+    const { journal, traffic, stack } = this.context;
+    if (this.readiness) this.becomeReady();
+    journal.incident({ actor: this.name, what: "finished" });
+    const { transactions, faults } = journal.history;
+    const news = (): string =>
+      `${traffic.activity.publishes} ${faults.length} ${transactions.findLast(({ ended }) => ended)?.ended}`;
+    const over = (): boolean => life !== this.life;
+    await traffic.until(over, ROUND_MS.busy);
+    await traffic.until(() => over() || news() !== this.newsAtRound, ROUND_MS.idle);
+    await traffic.until(() => over() || !this.frozen, Number.POSITIVE_INFINITY);
+    await stack.starting(async () => {
+      if (over()) return;
+      this.newsAtRound = news();
+      const tree = await this.spawn();
+      this.main = tree;
+      if (this.frozen) tree.signal("SIGSTOP");
+      tree.exited.then((exit) => this.supervise(life, exit)).catch(this.fail);
+      const booted = (): boolean =>
+        this.frozen || !this.trees.has(tree) || this.gate.links().some(({ clientOpen }) => clientOpen);
+      await traffic.until(booted, 10_000);
+    });
+  }
+
   private async supervise(life: number, exit: Exit): Promise<void> {
     if (life !== this.life) return;
+    if (this.endsRound(exit)) return this.nextRound(life);
     [this.readiness, this.readyMs] = [undefined, undefined];
     this.exits += 1;
     this.recentExits += 1;

@@ -1,10 +1,9 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { databaseOf } from "../adapters/products.js";
 import { NetworkProxy } from "../adapters/toxiproxy/proxy.js";
 import type { Link } from "../gate/link.js";
 import { Contact } from "../launch/contact.js";
-import type { Config, Service } from "../model/config.js";
+import type { Config } from "../model/config.js";
 import { UsageError } from "../model/errors.js";
 import { LIMITS } from "../model/limits.js";
 import { mentions } from "../model/placeholders.js";
@@ -14,6 +13,7 @@ import { freePort, releasePort } from "../system/ports.js";
 import { type Scratch, scratchFolder } from "../system/scratch.js";
 import { Actor, type ActorContext, type Part } from "./actor.js";
 import type { Needs } from "./context.js";
+import { openPorts, type Route } from "./ports.js";
 
 export const APPLICATION = "app";
 /** How long a relay with no `ready` condition may take to connect, the first time that it is tried. */
@@ -37,7 +37,9 @@ export class Actors {
   private scratch: Promise<Scratch> | undefined;
   private readonly contact: Contact;
 
-  constructor(private readonly context: ActorContext & Needs<"lease" | "brokers" | "sinks" | "scheduler" | "defer">) {
+  constructor(
+    private readonly context: ActorContext & Needs<"lease" | "brokers" | "sinks" | "sidecars" | "scheduler" | "defer">,
+  ) {
     const { stack, subject, journal, traffic, defer } = context;
     this.contact = new Contact(stack, subject, journal.history);
     defer(() => this.contact.end());
@@ -75,9 +77,10 @@ export class Actors {
 
   /** Begins a wait. Gives the time from which its deadline counts, which leaves out every start but a crash loop's. */
   readyClock(): () => number {
-    const began = this.context.clock();
+    const { clock, plan, traffic } = this.context;
+    const began = clock();
     this.forgetExits();
-    return () => Math.max(began, this.upSince);
+    return () => Math.max(began, this.upSince, plan.timing.unpaced ? traffic.activity.awakeSince() : 0);
   }
 
   async untilUp(): Promise<void> {
@@ -117,13 +120,13 @@ export class Actors {
   }
 
   private async create(part: Part): Promise<Actor> {
-    const { subject, traffic, journal, lease, store, brokers, sinks, defer } = this.context;
+    const { subject, traffic, journal, lease, sidecars, defer } = this.context;
     const actor = new Actor(part, this.context);
     const { gate, values } = actor;
     this.byName.set(actor.name, actor);
     traffic.actors.set(actor.name, actor);
     journal.actor({ name: actor.name, role: actor.role });
-    Object.assign(values, { "instance.name": actor.name, "config.dir": subject.folder });
+    Object.assign(values, sidecars, { "instance.name": actor.name, "config.dir": subject.folder });
     if (part.serves || mentions(part.spec, "instance.port")) {
       const port = await freePort();
       defer(() => releasePort(port));
@@ -132,21 +135,14 @@ export class Actors {
     if (mentions(part.spec, "instance.dir") || Object.keys(part.spec.files).length > 0) {
       values["instance.dir"] = await this.folder(journal.history.actors.length);
     }
-    const proxy = async (service: Service, upstream: string): Promise<NetworkProxy> => {
+    const proxy: Route = async (service, { upstream }) => {
       const made = await NetworkProxy.create(lease.toxiproxy, upstream);
       defer(() => made.remove());
       actor.proxies.set(service, made);
-      return made;
+      return made.address;
     };
     try {
-      const database = databaseOf(subject.config);
-      const { address } = await proxy(database, store.server.upstream);
-      Object.assign(values, store.values(await gate.listen(database, address, () => () => store.newWire(sinks))));
-      for (const [name, { host }] of lease.brokers) {
-        const broker = brokers.get(name);
-        const { address } = await proxy(name, host.server.upstream);
-        if (broker) Object.assign(values, broker.values(await gate.listen(name, address, broker.wires)));
-      }
+      Object.assign(values, await openPorts(this.context, gate, proxy));
       actor.enclosure = await this.contact.enclose(part, values, (line) => journal.output(actor.name, line));
     } finally {
       defer(() => actor.kill().finally(() => gate.close()));

@@ -1,41 +1,72 @@
-import { finished } from "node:stream";
+import type { IncomingMessage } from "node:http";
 import { excerpt } from "../gate/wire.js";
 import { httpRequest } from "../launch/dial.js";
 import type { Config } from "../model/config.js";
-import { messageOf } from "../model/errors.js";
+import type { StageRequest } from "../model/config-stage.js";
+import { messageOf, UsageError } from "../model/errors.js";
+import { fieldOf } from "../model/payload.js";
 import { fill, fillAll, readsStdin, type Values } from "../model/placeholders.js";
 import { describeExit, type ProcessTree } from "../system/process.js";
 import type { Actor } from "./actor.js";
+import { AGGREGATE } from "./workload.js";
 
-/** Asks an application to stage one transaction. Resolves to what it answered, if that was not success. */
-export type Ask = (actor: Actor, events: Values[]) => Promise<string | undefined>;
+export interface Answer {
+  /** What the application answered, if that was not success. */
+  error?: string | undefined;
+  captured?: Values;
+}
 
-type Http = NonNullable<Config["stage"]["http"]>;
+/** Asks an application to stage one transaction. */
+export type Ask = (actor: Actor, events: Values[]) => Promise<Answer>;
 
-function overHttp({ url, method, headers, body }: Http): Ask {
-  return (actor, [event = {}]) => {
+const REPLY_BYTES = 2 ** 20;
+
+async function bodyOf(response: IncomingMessage): Promise<Buffer> {
+  let body = Buffer.alloc(0);
+  for await (const chunk of response) if (body.length < REPLY_BYTES) body = Buffer.concat([body, chunk]);
+  return body;
+}
+
+function capturedFrom({ capture }: StageRequest, { headers }: IncomingMessage, body: Buffer): Values {
+  const entries = Object.entries(capture).map(([name, place]) => {
+    const value =
+      place.body === undefined ? headers[place.header?.toLowerCase() ?? ""] : fieldOf(body.toString(), place.body);
+    if (value !== undefined) return [`captured.${name}`, String(value)];
+    const wanted = place.body === undefined ? `header ${place.header}` : `"${place.body}" in its JSON body`;
+    throw new UsageError(`stage.http captures ${name}, but the reply has no ${wanted}. The body is: ${excerpt(body)}`);
+  });
+  return Object.fromEntries(entries);
+}
+
+function overHttp(http: NonNullable<Config["stage"]["http"]>): Ask {
+  return async (actor, [event = {}]) => {
+    const request = (event[AGGREGATE] === undefined && http.first) || http;
+    const { url, method, headers, body } = request;
     const values = { ...actor.values, ...event };
-    const inUrl = Object.entries(event).map(([name, value]) => [name, encodeURIComponent(value)]);
+    // A captured Location is a path already.
+    const inUrl = Object.entries(event).map(([name, value]) => [
+      name,
+      value.startsWith("/") ? value : encodeURIComponent(value),
+    ]);
     const target = fill(url, { ...actor.values, ...Object.fromEntries(inUrl) });
     const options = { method, headers: fillAll(headers, values) };
-    return httpRequest(actor.dial, target, options, body && fill(body, values)).then(
-      (response) =>
-        new Promise((resolve) => {
-          const status = response.statusCode ?? 0;
-          let start: Buffer | undefined;
-          response.on("data", (chunk) => {
-            start ??= chunk;
-          });
-          finished(response, () => resolve(status < 300 ? undefined : `HTTP ${status} ${start ? excerpt(start) : ""}`));
-        }),
-      messageOf,
-    );
+    const sent = body && fill(body, values);
+    try {
+      const response = await httpRequest(actor.dial, target, options, sent);
+      const [status, reply] = [response.statusCode ?? 0, await bodyOf(response)];
+      return status < 300
+        ? { captured: capturedFrom(request, response, reply) }
+        : { error: `HTTP ${status} ${excerpt(reply)}` };
+    } catch (error) {
+      if (error instanceof UsageError) throw error;
+      return { error: messageOf(error) };
+    }
   };
 }
 
 const oncePerEvent: Ask = async (actor, [event]) => {
   const exit = await (await actor.spawn(event)).exited;
-  return exit.code === 0 ? undefined : `it ${describeExit(exit)}`;
+  return { error: exit.code === 0 ? undefined : `it ${describeExit(exit)}` };
 };
 
 interface Session {
@@ -69,6 +100,7 @@ function overStdin(): Ask {
       id: event["event.id"],
       aggregate: event["event.aggregate"],
       version: Number(event["event.version"]),
+      type: event["event.type"] || undefined,
       payload: event["event.payload"],
     }));
     const error = await new Promise<string | undefined>((resolve) => {
@@ -78,7 +110,7 @@ function overStdin(): Ask {
       session.tree.stdin?.write(`${JSON.stringify({ events })}\n`);
     });
     free.push(session);
-    return error;
+    return { error };
   };
 }
 

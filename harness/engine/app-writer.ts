@@ -67,12 +67,13 @@ export class AppWriter implements Writer {
       return true;
     };
     traffic.traps.add(trap);
-    const answered = this.ask(actor, events).then(async (error) => {
+    const answered = this.ask(actor, events).then(async ({ error, captured }) => {
       // One that gave up may have left its COMMIT at the gate.
       if (error !== undefined) this.dropAbandoned(actor, record);
       journal.fill(record, { error });
       await this.settle(record, () => error === undefined && (wanted === "commit" || !caught));
       if (record.outcome === "committed") traffic.traps.delete(trap);
+      if (record.outcome === "committed" && captured) this.workload.keep(record, captured);
       finished = true;
     });
     answered.catch((error) => traffic.fail(error));

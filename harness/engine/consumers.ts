@@ -41,12 +41,7 @@ export async function effectsOf(context: Context): Promise<Effects[]> {
     const rows = await store.rows(effects).catch((error) => {
       throw new UsageError(`the \`effects\` query of consumer ${name} failed: ${messageOf(error)}`);
     });
-    for (const row of rows) {
-      const cells = Object.values(row).map((cell) =>
-        Buffer.isBuffer(cell) ? cell : Buffer.from(JSON.stringify(cell)),
-      );
-      for (const event of sinks.eventsIn(...cells)) counts[event] = (counts[event] ?? 0) + 1;
-    }
+    for (const event of rows.flatMap((row) => sinks.eventsInRow(row))) counts[event] = (counts[event] ?? 0) + 1;
     all.push({ consumer: name, counts });
   }
   return all;

@@ -1,6 +1,7 @@
 import type { BrokerRun } from "../adapters/broker.js";
 import type { Store } from "../adapters/store.js";
 import type { Broker, Subject } from "../model/config.js";
+import type { Values } from "../model/placeholders.js";
 import type { Plan } from "../model/plan.js";
 import type { Clock } from "./clock.js";
 import type { Journal } from "./journal.js";
@@ -20,6 +21,8 @@ export interface RunContext {
   store: Store;
   brokers: Map<Broker, BrokerRun>;
   sinks: Sinks;
+  /** Their placeholders. */
+  sidecars: Values;
   rows: RowWatch;
   journal: Journal;
   traffic: Traffic;

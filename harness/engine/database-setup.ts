@@ -3,10 +3,11 @@ import type { Store } from "../adapters/store.js";
 import { migrate } from "../launch/migration.js";
 import type { Subject } from "../model/config.js";
 import { UsageError } from "../model/errors.js";
-import type { Values } from "../model/placeholders.js";
 import { redactor, secretsOf } from "../model/secrets.js";
 import { describeExit, type ProcessTree, spawnTree } from "../system/process.js";
 import { within } from "../system/wait.js";
+import type { Needs } from "./context.js";
+import { directPorts } from "./ports.js";
 import type { Stack } from "./stack.js";
 
 const COMMAND_MS = 600_000;
@@ -35,11 +36,15 @@ export async function build(stack: Stack, { config, folder }: Subject): Promise<
   });
 }
 
-/** Runs a config's `setup` on a new database. `brokers` are the placeholders for direct connections to the brokers. */
-export async function setUp(subject: Subject, store: Store, brokers: Values): Promise<void> {
-  const { config, folder } = subject;
-  for (const file of config.setup.sql) await store.runFile(resolve(folder, file));
-  if (!config.setup.command) return;
-  const values = { ...brokers, ...store.values(store.server.address), "config.dir": folder };
-  await migrate(subject, values, (tree) => complete("setup.command", tree));
+export async function runSetupFiles({ config: { setup }, folder }: Subject, store: Store): Promise<void> {
+  for (const file of setup.sql) await store.runFile(resolve(folder, file), setup.variables);
+}
+
+/** Runs a config's `setup` on a new database. */
+export async function setUp(context: Needs<"subject" | "lease" | "store" | "brokers" | "sinks">): Promise<void> {
+  const { subject, store } = context;
+  await runSetupFiles(subject, store);
+  if (!subject.config.setup.command) return;
+  const { values, close } = await directPorts(context, "setup.command");
+  await migrate(subject, values, (tree) => complete("setup.command", tree)).finally(close);
 }

@@ -74,9 +74,12 @@ export class Drainer {
     const last = alive ? await scheduler.during(this.canary(), () => true) : {};
     await this.read();
     await this.parts.stager.writer.review(true);
+    const { deadLetters } = this.parts.stager;
+    await deadLetters.read(true);
     this.parts.injector.finish();
     journal.ending({
       drain: { ...backlog, ...last, ended: journal.now() },
+      parked: deadLetters.parked.length > 0 ? deadLetters.parked : undefined,
       effects: await effectsOf(this.context),
       changesUnread: rows.failure === undefined ? undefined : messageOf(rows.failure),
     });
@@ -112,7 +115,8 @@ export class Drainer {
     const unsettled = events.filter(
       ({ transaction, poison }) => poison || transactions[transaction]?.outcome === "open",
     );
-    const taken = new Set(unsettled.map(({ aggregate }) => aggregate));
+    const parked = this.parts.stager.deadLetters.parked.flatMap(({ event }) => events[event] ?? []);
+    const taken = new Set([...unsettled, ...parked].map(({ aggregate }) => aggregate));
     const free = this.parts.stager.owed.filter((event) => !taken.has(events[event]?.aggregate ?? 0));
     const unmarked = rows.states.delivered && free.find((event) => !rows.looksDelivered(event));
     // A scenario's `stage` may be able to write an aggregate only once.
@@ -126,8 +130,10 @@ export class Drainer {
     const { stager } = this.parts;
     const event = this.context.journal.history.events.length;
     if (!stager.idle) return undefined;
+    stager.workload.closing = true;
     stager.stage({ do: "stage", events: [aggregate] });
     await stager.untilIdle(() => {});
+    stager.workload.closing = false;
     await this.read();
     return stager.owed.includes(event) ? event : undefined;
   }
@@ -202,6 +208,7 @@ export class Drainer {
       injector.inspectSilenced(),
     ]);
     await stager.writer.review(false);
+    await stager.deadLetters.read();
     this.seen = { publishes, commits, missing: stager.owed.filter((event) => !sinks.hasArrived(event)) };
   }
 }

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { statfs } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import type { BrokerRun } from "../adapters/broker.js";
-import { type Broker, brokerOf, type Subject } from "../model/config.js";
+import { type Broker, brokerOf, readBack, type Subject } from "../model/config.js";
 import { messageOf, ServiceError, SubjectError, UsageError } from "../model/errors.js";
 import type { Guarantee } from "../model/guarantees.js";
 import { emptyHistory, type History, type Learned } from "../model/history.js";
@@ -17,6 +17,7 @@ import { Journal } from "./journal.js";
 import { LockStep } from "./lock-step.js";
 import { RowWatch } from "./row-watch.js";
 import { Scheduler } from "./scheduler.js";
+import { startSidecars } from "./sidecars.js";
 import { Sinks } from "./sinks.js";
 import type { Stack } from "./stack.js";
 import { Traffic } from "./traffic.js";
@@ -110,29 +111,41 @@ async function perform(
   const history = { ...emptyHistory(plan.mode, plan.order ?? config.promises.order), learned };
   const began = clock();
   const journal = new Journal(history, clock);
-  const sinks = new Sinks(config.sinks, journal);
+  const sinks = new Sinks(readBack(config), journal);
   const brokers = new Map<Broker, BrokerRun>();
-  const direct = {};
   for (const [name, { host, alone }] of lease.brokers) {
-    const own = config.sinks.filter((sink) => brokerOf(sink) === name);
+    const own = readBack(config).filter((sink) => brokerOf(sink) === name);
     const onMessage = sinks.found.bind(sinks);
     const broker = await host.open({ config, sinks: own, worker: lease.worker, alone, recogniser: sinks, onMessage });
     defer(() => broker.close());
     brokers.set(name, broker);
-    Object.assign(direct, broker.values(host.server.address));
   }
   const store = await lease.database.create(JSON.stringify([subject.folder, config.setup]), (made) =>
-    setUp(subject, made, direct),
+    setUp({ subject, lease, store: made, brokers, sinks }),
   );
   defer(() => lease.database.drop(store));
   await store.givePast(plan.world ?? {});
+  const sidecars = await startSidecars({ ...given, subject, store, brokers, sinks });
   const rows = new RowWatch(await store.watch(sinks, clock), journal, plan.delivered, redact);
 
   const traffic = new Traffic(journal, clock, signal);
   const follower = schedule && new Follower(schedule, traffic, history, clock, plan.timing.quietMs);
   const lockStep = plan.mode === "lock-step" ? new LockStep(traffic, plan, clock, store.sessions, follower) : undefined;
   const scheduler = new Scheduler(traffic, history, clock, lockStep);
-  const context = { ...given, subject, plan, clock, store, brokers, sinks, rows, journal, traffic, scheduler };
+  const context = {
+    ...given,
+    subject,
+    plan,
+    clock,
+    store,
+    brokers,
+    sinks,
+    sidecars,
+    rows,
+    journal,
+    traffic,
+    scheduler,
+  };
   let interpreter: PlanInterpreter | undefined;
   try {
     interpreter = new PlanInterpreter(context, idSpace, lockStep, follower);

@@ -69,7 +69,7 @@ export class Journal {
   }
 
   /** Adds what has become known of a record. */
-  fill<Entry extends Transaction | Fault>(entry: Entry, known: Partial<Entry>): void {
+  fill<Entry extends Transaction | Fault | Records.StagedEvent>(entry: Entry, known: Partial<Entry>): void {
     Object.assign(entry, known);
   }
 
@@ -135,7 +135,7 @@ export class Journal {
   }
 
   /** What is known only at the end of a run. */
-  ending(known: Partial<Pick<History, "drain" | "effects" | "changesUnread">>): void {
+  ending(known: Partial<Pick<History, "drain" | "effects" | "parked" | "changesUnread">>): void {
     Object.assign(this.history, known);
   }
 

@@ -48,7 +48,7 @@ function verdictOf(
 
 /** A run's row in the results, but for the path of its replay file. */
 export function resultOf(name: string, run: Run, terms: Terms = {}): Omit<RunResult, "replay"> {
-  const { history, spec, sinks, violations, guarantees, historyDigest, durationMs } = run;
+  const { history, spec, sinks, parked, violations, guarantees, historyDigest, durationMs } = run;
   const sound = run.doubts.length === 0;
   const facts = sound ? factsOf(run, terms) : [];
   return {
@@ -61,6 +61,7 @@ export function resultOf(name: string, run: Run, terms: Terms = {}): Omit<RunRes
     seed: spec.plan.seed,
     actions: spec.plan.actions.map(describeAction),
     sinks,
+    parked,
     violations,
     guarantees,
     facts,

@@ -1,11 +1,11 @@
 import type { Found } from "../adapters/broker.js";
 import type { Recogniser } from "../gate/wire.js";
-import { brokerOf, type RawMessage, type SinkConfig, sinkName } from "../model/config.js";
+import { brokerOf, DEAD_LETTERS, destinationsOf, type RawMessage, type SinkConfig, sinkName } from "../model/config.js";
 import { messageOf } from "../model/errors.js";
 import { EventFinder, holdsAnyEvent } from "../model/event-ids.js";
 import type { EventRef, Sink } from "../model/history.js";
 import { outlineOf } from "../model/outline.js";
-import { alteration, holdsPayload, isObject, parseJson } from "../model/payload.js";
+import { alteration, fieldOf } from "../model/payload.js";
 import type { Journal } from "./journal.js";
 
 function partsOf({ key, headers, body }: RawMessage, extra = ""): Buffer[] {
@@ -17,22 +17,21 @@ function messageIdOf({ messageId: place }: SinkConfig, message: Found, text: str
   if (place.header !== undefined)
     return Object.hasOwn(message.headers, place.header) ? message.headers[place.header] : undefined;
   if (place.body === undefined) return message.key?.toString("latin1");
-  const step = (value: unknown, key: string): unknown =>
-    isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
-  const value = place.body.split(".").reduce(step, parseJson(text));
-  return value === undefined || value === null ? undefined : isObject(value) ? JSON.stringify(value) : String(value);
+  return fieldOf(text, place.body);
 }
 
 /** Recognises the run's events, on the wire and in what is read back, and records the sends. */
 export class Sinks implements Recogniser {
   readonly finder = new EventFinder();
+  /** The events that were read back from the dead letters. */
+  readonly deadLetters = new Set<EventRef>();
   private readonly sinks = new Map<string, { config: SinkConfig; record: Sink; arrived: Set<EventRef> }>();
 
   constructor(
-    configs: SinkConfig[],
+    private readonly configs: SinkConfig[],
     private readonly journal: Journal,
   ) {
-    for (const config of configs) {
+    for (const config of configs.filter(({ name }) => name !== DEAD_LETTERS)) {
       const record = journal.sink({ name: sinkName(config), broker: brokerOf(config) });
       this.sinks.set(record.name, { config, record, arrived: new Set() });
     }
@@ -52,18 +51,34 @@ export class Sinks implements Recogniser {
     return this.finder.find(...parts);
   }
 
+  /** The events in one row of a query's result. */
+  eventsInRow(row: Record<string, unknown>): EventRef[] {
+    return this.eventsIn(
+      ...Object.values(row).map((cell) => (Buffer.isBuffer(cell) ? cell : Buffer.from(JSON.stringify(cell)))),
+    );
+  }
+
   eventsOf(sinks: string[], message: RawMessage): EventRef[] {
-    const decoded = sinks.flatMap((name) => this.decode(this.sinks.get(name)?.config, message) ?? []);
+    const decoded = sinks.flatMap(
+      (name) =>
+        this.decode(
+          this.configs.find((config) => sinkName(config) === name),
+          message,
+        ) ?? [],
+    );
     return this.finder.find(...partsOf(message, decoded.join("\n")));
   }
 
   found(config: SinkConfig, message: Found): void {
-    const sink = this.sinks.get(sinkName(config));
-    if (!sink) return;
-    const { record, arrived } = sink;
     const decoded = this.decode(config, message);
     const parts = partsOf(message, `${decoded ?? ""}\n${message.properties ?? ""}`);
     const events = this.finder.find(...parts);
+    const sink = this.sinks.get(sinkName(config));
+    if (!sink) {
+      for (const event of events) this.deadLetters.add(event);
+      return;
+    }
+    const { record, arrived } = sink;
     if (events.length === 0) {
       // A shared topic also holds the events of other runs.
       if (holdsAnyEvent(...parts)) return;
@@ -76,14 +91,13 @@ export class Sinks implements Recogniser {
     for (const event of events) {
       const { payload } = this.journal.history.events[event] ?? {};
       arrived.add(event);
-      const altered = payload && alteration(payload, text);
       this.journal.send(record, {
         event,
+        destination: destinationsOf(config).length > 1 ? message.destination : undefined,
         partition: message.partition,
         messageId,
         batched,
-        altered,
-        emptied: (altered !== undefined && !holdsPayload(text)) || undefined,
+        ...(payload && alteration(payload, text)),
       });
     }
   }

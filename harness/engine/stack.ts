@@ -8,7 +8,7 @@ import type { StoreHost } from "../adapters/store.js";
 import { type PortPool, portPool } from "../adapters/toxiproxy/ports.js";
 import type { ToxiproxyAccess } from "../adapters/toxiproxy/proxy.js";
 import { toxiproxyRecipe } from "../adapters/toxiproxy/recipe.js";
-import type { Broker, Config } from "../model/config.js";
+import { type Broker, type Config, choiceOf } from "../model/config.js";
 import { LIMITS } from "../model/limits.js";
 import { brokersOf } from "../model/placeholders.js";
 import { consumerCopies } from "../model/plan.js";
@@ -163,17 +163,17 @@ export class Stack {
 
   private database(worker: number, config: Config): Promise<StoreHost> {
     const name = databaseOf(config);
-    return memoised(this.databases, [worker, name, config.services[name]], async () => {
-      const host = await ADAPTERS[name].start(this.provider, config.services[name], 1);
+    return memoised(this.databases, [worker, name, choiceOf(config, name)], async () => {
+      const host = await ADAPTERS[name].start(this.provider, choiceOf(config, name), 1);
       this.watch(name, host.server);
       return host;
     });
   }
 
-  private broker(name: Broker, { services }: Config): { host: Promise<BrokerHost>; lock: ReadWriteLock } {
-    return memoised(this.brokers, [name, services[name]], () => ({
+  private broker(name: Broker, config: Config): { host: Promise<BrokerHost>; lock: ReadWriteLock } {
+    return memoised(this.brokers, [name, choiceOf(config, name)], () => ({
       lock: new ReadWriteLock(),
-      host: ADAPTERS[name].start(this.provider, services[name], this.workers).then((host) => {
+      host: ADAPTERS[name].start(this.provider, choiceOf(config, name), this.workers).then((host) => {
         this.watch(name, host.server);
         return host;
       }),

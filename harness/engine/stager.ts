@@ -1,13 +1,14 @@
 import { sessionsOf } from "../faults/fault.js";
 import { stagesInRelay } from "../model/config.js";
 import { UsageError } from "../model/errors.js";
-import type { EventRef } from "../model/history.js";
+import type { EventRef, Parked } from "../model/history.js";
 import { aggregatesOf, type StageAction } from "../model/plan.js";
 import { owedEvents } from "../model/reading.js";
 import { seconds } from "../model/wording.js";
 import { type Actors, APPLICATION } from "./actors.js";
 import { AppWriter } from "./app-writer.js";
 import type { Needs } from "./context.js";
+import { DeadLetters } from "./dead-letters.js";
 import { SqlWriter } from "./sql-writer.js";
 import type { Rule } from "./traffic.js";
 import { type Pending, Workload, type Writer } from "./workload.js";
@@ -20,10 +21,11 @@ const ASK_DATABASE_MS = 100;
 export class Stager {
   readonly workload: Workload;
   readonly writer: Writer;
+  readonly deadLetters: DeadLetters;
   private queue: Promise<void> = Promise.resolve();
   private queued = 0;
   private readonly pending: Pending[] = [];
-  private owedAt = { revision: -1, events: [] as EventRef[] };
+  private owedAt = { revision: -1, parked: [] as Parked[], events: [] as EventRef[] };
 
   constructor(
     private readonly context: Context,
@@ -31,6 +33,7 @@ export class Stager {
     idSpace: number,
   ) {
     this.workload = new Workload(context, idSpace);
+    this.deadLetters = new DeadLetters(context);
     const { sql, copy } = context.subject.config.stage;
     this.writer = sql || copy ? new SqlWriter(context, this.workload) : new AppWriter(context, actors, this.workload);
   }
@@ -51,8 +54,9 @@ export class Stager {
   }
 
   get owed(): EventRef[] {
-    const { revision } = this.workload;
-    if (revision !== this.owedAt.revision) this.owedAt = { revision, events: owedEvents(this.context.journal.history) };
+    const [{ revision }, { parked }] = [this.workload, this.deadLetters];
+    if (revision !== this.owedAt.revision || parked !== this.owedAt.parked)
+      this.owedAt = { revision, parked, events: owedEvents(this.context.journal.history, parked) };
     return this.owedAt.events;
   }
 

@@ -161,13 +161,15 @@ export class Traffic implements Controller {
 
   closed(link: Link, side: "client" | "server"): void {
     if (this.ended) return;
-    if (side === "client") this.journal.incident({ actor: link.actor, what: "disconnected", service: link.service });
+    const { actor, service, wire } = link;
+    if (side === "client")
+      this.journal.incident({ actor, what: "disconnected", service, detail: wire.deniedTls ? "TLS" : undefined });
     // What a client wrote before it closed may yet commit its transaction.
     else this.log.open.delete(link);
     this.wake();
   }
 
-  garbled({ actor, service }: Link, error: WireError): void {
+  garbled({ actor, service }: Pick<Link, "actor" | "service">, error: WireError): void {
     const who = actorTitle(this.journal.history, actor);
     const problem = `the gate could not read ${who}'s connection to ${titleOf(service)}: ${error.message}`;
     this.fail(new SubjectError(problem));

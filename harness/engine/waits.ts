@@ -14,6 +14,8 @@ const FIRST_MARKS_MS = 8000;
 /** The same, where the relay had changed each row before it published: that may have been its mark. */
 const AFTER_CLAIM_MS = 1500;
 const CONSUMER_QUIET_MS = 500;
+/** A relay that has marked all that it owes has nothing to do at its next poll, however far off that is. */
+const FINISHED_QUIET_MS = 300;
 
 interface Parts {
   actors: Actors;
@@ -38,7 +40,8 @@ export class Waits {
   isQuiet(since: number, windows = 1): boolean {
     const { traffic, plan } = this.context;
     const quietMs = this.unpublishedMs(since);
-    if (quietMs < plan.timing.quietMs * windows * (traffic.activity.idlePolls >= 2 ? 1 : 3)) return false;
+    const short = quietMs < plan.timing.quietMs * windows * (traffic.activity.idlePolls >= 2 ? 1 : 3);
+    if (short && !(windows === 1 && quietMs > FINISHED_QUIET_MS && this.hasFinished())) return false;
     if (this.parts.follower?.awaitsRepeat) return false;
     return quietMs > plan.timing.recoveryMs || !this.parts.actors.anyAtWork;
   }
@@ -137,6 +140,10 @@ export class Waits {
     return this.parts.stager.owed.filter((event) => !this.context.traffic.activity.isAcked(event));
   }
 
+  private hasFinished(): boolean {
+    return this.parts.stager.idle && this.parts.marks.state() === "all" && this.unacked().length === 0;
+  }
+
   private allAcked(): () => boolean {
     return this.parts.stager.allOwed((event) => this.context.traffic.activity.isAcked(event));
   }
@@ -163,7 +170,7 @@ export class Waits {
       await traffic.until(() => done() || (closely && allAcked() && traffic.activity.commits !== read), LOOK_MS);
       if (done()) return true;
       read = traffic.activity.commits;
-      await rows.read();
+      await Promise.all([rows.read(), this.parts.stager.deadLetters.read()]);
       if (done()) return true;
       if (overdue()) return false;
       if (ageing) await this.parts.ageing.ageIfStalled(Math.max(began, this.parts.actors.upSince));

@@ -1,11 +1,15 @@
+import { type Config, sinkName } from "../model/config.js";
 import { UsageError } from "../model/errors.js";
 import { aggregateId, eventId } from "../model/event-ids.js";
 import type { Moment, Transaction } from "../model/history.js";
 import { LIMITS } from "../model/limits.js";
-import { payloadOf } from "../model/payload.js";
+import { payloadFrom, payloadOf, textOf } from "../model/payload.js";
 import { mentions, readsStdin, stagesPayload, type Values } from "../model/placeholders.js";
 import type { StageAction } from "../model/plan.js";
 import type { Needs } from "./context.js";
+
+/** Among an event's values once its aggregate exists in the application. No config can name it. */
+export const AGGREGATE = "known aggregate";
 
 /** A transaction that is about to be staged, with the placeholders of each of its events. */
 export interface Draft {
@@ -36,12 +40,27 @@ export interface Writer {
   review(final: boolean): Promise<void>;
 }
 
+/**
+ * Two versions in a row share a type, so that even a small workload has an order to keep within one destination. Where
+ * an aggregate's first event has a request of its own, it has the first type to itself.
+ */
+function typeOf(stage: Config["stage"], aggregate: number, version: number, first: boolean): string | undefined {
+  const { http, types = http?.first && ["first", "later"] } = stage;
+  if (!types || first) return types?.[0];
+  const [choices, nth] = http?.first && types.length > 1 ? [types.slice(1), version - 2] : [types, version - 1];
+  return choices[(aggregate - 1 + Math.floor(nth / 2)) % choices.length];
+}
+
 /** Makes up a run's events, and has what becomes of their transactions recorded. */
 export class Workload {
   /** Changes whenever a transaction ends, or its writer gives it up. */
   revision = 0;
   /** Counts the writes within transactions, so that a long one is not taken for a stuck one. */
   writes = 0;
+  /** The plan is over, so what is staged now is a canary or the nudge. */
+  closing = false;
+  /** By aggregate, the placeholders that were taken from the application's replies. */
+  private readonly captured = new Map<number, Values>();
   private readonly versions = new Map<number, number>();
   private readonly uses = new Map<string, number>();
   private readonly stages: { payload: boolean; aggregate: boolean };
@@ -71,28 +90,56 @@ export class Workload {
     const { journal, plan, sinks, subject } = this.context;
     if (journal.history.events.length + aggregates.length > LIMITS.events)
       throw new UsageError(`a run may stage ${LIMITS.events} events`);
+    const { stage } = subject.config;
     const record = journal.transaction(by);
+    if (this.closing) journal.fill(record, { closing: true });
     const events = aggregates.map((aggregate) => {
       const version = (this.versions.get(aggregate) ?? 0) + 1;
       this.versions.set(aggregate, version);
       const label = this.label(`agg-${aggregate} v${version}`);
       const id = eventId(plan.seed, this.idSpace, label);
-      const payload = payloadOf(id, label, style);
-      const key = subject.config.stage.aggregateType === "integer" ? `${aggregate}` : aggregateId(plan.seed, aggregate);
+      const key = stage.aggregateType === "integer" ? `${aggregate}` : aggregateId(plan.seed, aggregate);
+      const captured = this.captured.get(aggregate);
+      const type = typeOf(stage, aggregate, version, stage.http?.first !== undefined && !captured);
+      const values = {
+        ...captured,
+        "event.id": id,
+        "event.aggregate": key,
+        "event.version": `${version}`,
+        "event.type": type ?? "",
+      };
+      const payload = stage.payload
+        ? payloadFrom(stage.payload, { ...values, "event.text": textOf(label, style) }, style)
+        : payloadOf(id, label, style);
       const ref = journal.event({
         id,
         label,
         aggregate,
-        aggregateId: this.stages.aggregate ? key : undefined,
+        aggregateId: this.makesIds ? captured?.[AGGREGATE] : this.stages.aggregate ? key : undefined,
         version,
+        type,
+        routes: this.routesOf(type),
         payload: this.stages.payload ? payload : undefined,
         style: style === "plain" ? undefined : style,
         poison,
       });
       sinks.finder.add(id, ref);
-      return { "event.id": id, "event.aggregate": key, "event.version": `${version}`, "event.payload": payload };
+      return { ...values, "event.payload": payload };
     });
     return { record, events };
+  }
+
+  /**
+   * Keeps what the reply to a committed request gave. An aggregate whose first reply was lost has nothing to go on
+   * with, so its next event begins a new one in the application, under another id.
+   */
+  keep(record: Transaction, captured: Values): void {
+    const { journal } = this.context;
+    const event = journal.history.events[record.events[0] ?? -1];
+    if (!event) return;
+    const id = event.aggregateId ?? Object.values(captured)[0] ?? "";
+    if (this.makesIds) journal.fill(event, { aggregateId: id });
+    this.captured.set(event.aggregate, { ...this.captured.get(event.aggregate), ...captured, [AGGREGATE]: id });
   }
 
   commitSent(record: Transaction): void {
@@ -113,6 +160,19 @@ export class Workload {
       if (event && this.versions.get(event.aggregate) === event.version)
         this.versions.set(event.aggregate, event.version - 1);
     }
+  }
+
+  private get makesIds(): boolean {
+    return Object.keys(this.context.subject.config.stage.http?.first?.capture ?? {}).length > 0;
+  }
+
+  private routesOf(type: string | undefined): Record<string, string> | undefined {
+    const routes = this.context.subject.config.sinks.flatMap((sink) =>
+      Object.entries(sink.routes ?? {}).flatMap(([one, destination]) =>
+        one === type ? [[sinkName(sink), destination]] : [],
+      ),
+    );
+    return routes.length > 0 ? Object.fromEntries(routes) : undefined;
   }
 
   private label(plain: string): string {

@@ -67,11 +67,12 @@ const runRank = ({ verdict }: RunResult): number => ({ pass: 0, inconclusive: 1,
 /** Joins the shards of one check. Every shard makes the baseline and the recoveries, which count once. */
 export async function merge(
   given: Shard[],
-  options: BaselineOptions,
+  baseline: BaselineOptions,
   note: (line: string) => void = () => {},
 ): Promise<{ results: Results; replays: Map<string, string> }> {
   const shards = ordered(given);
   const all = shards.map(({ results }) => results);
+  const options = { ...baseline, config: all[0]?.subject };
   const copies = groupBy(
     shards.flatMap((shard) => shard.results.runs.map((run) => ({ run, shard }))),
     ({ run }) => run.scenario,

@@ -45,7 +45,6 @@ export function guaranteesOver(runs: RunResult[]): Results["guarantees"] {
 
 /** Collects an invocation's runs and their replay files, so that there is a report however it ends. */
 export class ResultStore {
-  readonly replays = new Map<string, string>();
   /** What the command adds to the results, or decides differently. */
   readonly extra: Partial<Results> = {};
   private readonly entries = new Map<string, { rank: number; run: RunResult }>();
@@ -55,6 +54,9 @@ export class ResultStore {
     readonly command: Results["command"],
     readonly seed: number,
     readonly folder: string,
+    /** In a check of several configs their stores share these, and each puts its config's name in its files' names. */
+    readonly replays = new Map<string, string>(),
+    private readonly prefix = "",
   ) {}
 
   /** In the order of their ranks, whichever finished first. */
@@ -74,15 +76,16 @@ export class ResultStore {
   /** A run of the same name is replaced. */
   add(rank: number, result: Omit<RunResult, "replay">, done: Run, source: Replay["source"]): RunResult {
     const { scenario, violations } = result;
-    const slug = scenario
+    const label = this.prefix + scenario;
+    const slug = label
       .toLowerCase()
       .replace(/[^a-z0-9]+/g, "-")
       .replace(/^-|-$/g, "");
     // Two names may have one slug, unless they are made of plain words.
-    const plain = /^[a-z0-9-]{1,60}(\/[a-z0-9-]{1,40})?$/.test(scenario) && !this.replays.has(`replays/${slug}.json`);
+    const plain = /^[a-z0-9-]{1,60}(\/[a-z0-9-]{1,40})?$/.test(label) && !this.replays.has(`replays/${slug}.json`);
     const replay =
       this.entries.get(scenario)?.run.replay ??
-      `replays/${plain ? slug : `${slug.slice(0, 70)}-${hashOf(scenario).slice(0, 6)}`}.json`;
+      `replays/${plain ? slug : `${slug.slice(0, 70)}-${hashOf(label).slice(0, 6)}`}.json`;
     const { plan, schedule = [] } = repeatOf(done);
     const found = violations.map(({ guarantee, cause, message }) => ({ guarantee, cause, message }));
     this.replays.set(replay, replayText({ scenario, source, found, plan, schedule }));

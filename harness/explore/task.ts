@@ -1,12 +1,14 @@
 // What the command line and the vitest entry both do: each of `run`, `check` and `replay` as a task, and its performance.
 import { availableParallelism } from "node:os";
 import { join, resolve, sep } from "node:path";
+import { SERVICES } from "../adapters/products.js";
 import { type CheckOptions, prepareCheck } from "../campaign/check.js";
-import { WORKERS } from "../campaign/schedule.js";
+import { findReplays } from "../campaign/saved-replays.js";
 import { loadConfig } from "../config/file.js";
 import { Stack } from "../engine/stack.js";
-import type { Config } from "../model/config.js";
+import { type Config, choiceOf, type Subject } from "../model/config.js";
 import { messageOf, UsageError } from "../model/errors.js";
+import { LIMITS } from "../model/limits.js";
 import type { Results } from "../model/results.js";
 import { fullName } from "../model/scenario.js";
 import { seconds } from "../model/wording.js";
@@ -17,6 +19,7 @@ import { prepareOutput } from "./output.js";
 import { loadReplay, runReplay } from "./replay.js";
 import { type Listener, ResultStore } from "./result-store.js";
 import { planOf, runScenarios } from "./scenarios.js";
+import { JointStore, replaysFor } from "./several.js";
 
 /** Work that has been read and found sound, before any service starts. */
 export interface Task {
@@ -45,22 +48,51 @@ export async function scenariosTask(entries: Entry[], { out, seed, workers }: Ta
   };
 }
 
-export async function checkTask(file: string, options: TaskOptions & CheckOptions): Promise<Task> {
+async function severalTask(
+  subjects: Subject[],
+  options: TaskOptions & CheckOptions,
+): Promise<Pick<Task, "store" | "work">> {
+  if (options.shard) throw new UsageError("--shard takes one config. Give each CI job a config of its own instead.");
+  const store = new JointStore("check", options.seed, options.out);
+  const saved =
+    options.replays === undefined
+      ? undefined
+      : replaysFor(subjects, await findReplays(options.replays), options.replays);
+  const each = { ...options, several: true, forMs: options.forMs && options.forMs / subjects.length };
+  const checks = await Promise.all(
+    subjects.map(async (subject) => {
+      const { name } = subject.config;
+      return { name, own: store.part(name), check: await prepareCheck(subject, each, saved?.get(subject)) };
+    }),
+  );
+  const work: Task["work"] = async (stack, listener) => {
+    for (const [index, { name, own, check }] of checks.entries()) {
+      listener.note(`Checking ${name}, ${index + 1} of ${checks.length}.`);
+      await check(stack, own, listener);
+      if (options.bail && own.extra.verdict === "fail") return;
+    }
+  };
+  return { store, work };
+}
+
+export async function checkTask(files: string | string[], options: TaskOptions & CheckOptions): Promise<Task> {
   const replaced = resolve(options.out, "replays");
   if (options.replays !== undefined && `${replaced}${sep}`.startsWith(join(resolve(options.replays), sep))) {
     throw new UsageError(
       `A check replaces the files in ${join(options.out, "replays")}, which --replays would read. Copy the replays to keep into another folder.`,
     );
   }
-  const subject = await loadConfig(file);
-  const check = await prepareCheck(subject, options);
+  const subjects = await Promise.all([files].flat().map(loadConfig));
+  const shared = { configs: subjects.map(({ config }) => config), workers: options.workers ?? LIMITS.workers };
+  const [subject] = subjects;
+  if (!subject || subjects.length > 1) return { ...shared, ...(await severalTask(subjects, options)) };
+  const check = await prepareCheck(
+    subject,
+    options,
+    options.replays === undefined ? [] : await findReplays(options.replays),
+  );
   const store = new ResultStore("check", options.seed, options.out);
-  return {
-    configs: [subject.config],
-    workers: options.workers ?? WORKERS,
-    store,
-    work: (stack, listener) => check(stack, store, listener),
-  };
+  return { ...shared, store, work: (stack, listener) => check(stack, store, listener) };
 }
 
 export async function replayTask(
@@ -86,7 +118,7 @@ export async function perform(
   await prepareOutput(out);
   listener.note(`Seed ${store.seed}.`);
   const began = performance.now();
-  const choices = configs.flatMap(({ services }) => Object.values(services));
+  const choices = configs.flatMap((config) => SERVICES.map((service) => choiceOf(config, service)));
   const stack = new Stack(
     await chooseProvider({ provider, choices, progress: (line) => listener.note(line) }),
     workers,

@@ -1,8 +1,6 @@
 import { LIMITS } from "../model/limits.js";
 import { WireError } from "./wire.js";
 
-const TLS_HANDSHAKE = Buffer.of(0x16, 0x03);
-
 /** How a protocol delimits its messages. */
 export interface Framing {
   /** Bytes needed to know a message's size. */
@@ -16,7 +14,6 @@ export class Framer {
   private chunks: Buffer[] = [];
   private length = 0;
   private needed = 0;
-  private begun = false;
 
   /** `framing` may be replaced between two messages. */
   constructor(public framing: Framing) {}
@@ -26,9 +23,6 @@ export class Framer {
     this.length += chunk.length;
     if (this.length < this.needed) return;
     const bytes = this.chunks.length === 1 ? chunk : Buffer.concat(this.chunks, this.length);
-    if (!this.begun && bytes.subarray(0, 2).equals(TLS_HANDSHAKE)) {
-      throw new WireError("it begins a TLS handshake, and the gate reads only plain text. Turn TLS off in the client");
-    }
     let offset = 0;
     for (;;) {
       const { headBytes, sizeAt } = this.framing;
@@ -40,7 +34,6 @@ export class Framer {
       if (bytes.length - offset < this.needed) break;
       const message = bytes.subarray(offset, offset + this.needed);
       offset += this.needed;
-      this.begun = true;
       yield message;
     }
     this.length = bytes.length - offset;

@@ -1,9 +1,11 @@
 import { connect, type Socket } from "node:net";
+import type { SecureContext } from "node:tls";
 import type { Service } from "../model/config.js";
 import type { Address } from "../providers/server.js";
 import { freePort, LOOPBACK } from "../system/ports.js";
 import { type Controller, Link } from "./link.js";
 import { type Outage, Port, type Rejection } from "./port.js";
+import { endTls } from "./tls.js";
 import type { Wire } from "./wire.js";
 
 /** The ports and outages of all the gates that have one controller. An outage with no gate is at every gate. */
@@ -66,15 +68,32 @@ export class Gate {
     return this.network.begin(service, how, this);
   }
 
-  /** Opens a loopback port that leads to `upstream`. `wires` is told that port, and makes a wire for each connection. */
-  async listen(service: Service, upstream: Address, wires: (own: Address) => () => Wire): Promise<Address> {
+  /**
+   * Opens a loopback port that leads to `upstream`. `wires` is told that port, and makes a wire for each connection.
+   * With `tls`, the client's side is encrypted.
+   */
+  async listen(
+    service: Service,
+    upstream: Address,
+    wires: (own: Address) => () => Wire,
+    tls?: SecureContext,
+  ): Promise<Address> {
     const own = { host: LOOPBACK, port: await freePort() };
     const newWire = wires(own);
-    const accept = (client: Socket): void => {
-      const server = connect({ ...upstream, noDelay: true });
-      for (const socket of [client, server]) this.sockets.add(socket.once("close", () => this.sockets.delete(socket)));
-      const resetting = (): boolean => this.resetting.has(service);
-      this.all.add(new Link(this.actor, service, newWire(), client, server, this.controller, resetting));
+    const keep = (socket: Socket): Socket => {
+      this.sockets.add(socket.once("close", () => this.sockets.delete(socket)));
+      return socket;
+    };
+    const accept = (raw: Socket): void => {
+      const wire = newWire();
+      const link = (client: Socket): void => {
+        const server = keep(connect({ ...upstream, noDelay: true }));
+        const resetting = (): boolean => this.resetting.has(service);
+        this.all.add(new Link(this.actor, service, wire, client, server, this.controller, resetting));
+      };
+      if (!tls) link(keep(raw));
+      else
+        endTls(keep(raw), tls, wire, link, (error) => this.controller.garbled({ actor: this.actor, service }, error));
     };
     const port = new Port(own.port, () => this.network.outagesAt(this, service), accept);
     this.ports.push(port);

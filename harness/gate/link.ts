@@ -3,7 +3,8 @@ import type { Service } from "../model/config.js";
 import type { EventRef } from "../model/history.js";
 import { LIMITS } from "../model/limits.js";
 import { Queue } from "./queue.js";
-import { type Piece, type Reply, type Request, type Wire, WireError } from "./wire.js";
+import { beginsTls } from "./tls.js";
+import { type Piece, type Reply, type Request, turnTlsOn, type Wire, WireError } from "./wire.js";
 
 /** A step on its way through a gate. */
 export interface Passage {
@@ -23,7 +24,7 @@ export interface Controller {
   connected(link: Link): void;
   /** Called when the client's side ends, and again when the server's does. */
   closed(link: Link, side: "client" | "server"): void;
-  garbled(link: Link, error: WireError): void;
+  garbled(link: Pick<Link, "actor" | "service">, error: WireError): void;
 }
 
 const NOTHING = Buffer.alloc(0);
@@ -53,6 +54,7 @@ export class Link {
   silenced = false;
   private discarding = false;
   private serverReset = false;
+  private begun = false;
   private readonly requests: Lane;
   private readonly replies: Lane;
 
@@ -124,6 +126,9 @@ export class Link {
     if (this.discarding) return;
     let pieces: Piece[];
     try {
+      if (!this.begun && beginsTls(chunk))
+        throw new WireError(`it asks for TLS, which is off. ${turnTlsOn(this.service)}`);
+      this.begun = true;
       pieces = lane === this.requests ? this.wire.fromClient(chunk) : this.wire.fromServer(chunk);
     } catch (error) {
       if (!(error instanceof WireError)) throw error;

@@ -1,4 +1,4 @@
-import type { RawMessage } from "../model/config.js";
+import type { RawMessage, Service } from "../model/config.js";
 import type { EventRef, Notice, Receipt, Step } from "../model/history.js";
 
 /** One request of a client, as its protocol describes it. */
@@ -34,6 +34,10 @@ export interface Wire {
   fromServer(chunk: Buffer): Piece[];
   /** The database's session that serves the connection. */
   backend?: number | undefined;
+  /** The client asked for TLS, was told no, and has sent nothing since. */
+  readonly deniedTls?: boolean;
+  /** If the connection's first bytes ask to go over to TLS, the answer that agrees. */
+  agreeToTls?(first: Buffer): Buffer | undefined;
 }
 
 /** What a wire may ask about the run. */
@@ -44,6 +48,11 @@ export interface Recogniser {
 }
 
 export class WireError extends Error {}
+
+/** How a message says to turn TLS on for a service. */
+export function turnTlsOn(service: Service): string {
+  return `Set services.${service}.tls to true, and have it trust the authority in \${tls.ca}`;
+}
 
 export const DETAIL_LENGTH = 300;
 export const KEY_LENGTH = 200;

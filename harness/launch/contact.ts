@@ -12,9 +12,9 @@ interface Member extends Actor {
   port?: number | undefined;
 }
 
-/** The ports of the services whose placeholders are in `values`. */
+/** The ports of the services and sidecars whose placeholders are in `values`. */
 export function servicePorts(values: Values): number[] {
-  return Object.entries(values).flatMap(([name, port]) => (/^(?!instance\.)\w+\.port$/.test(name) ? Number(port) : []));
+  return Object.entries(values).flatMap(([name, port]) => (/^(?!instance\.).+\.port$/.test(name) ? Number(port) : []));
 }
 
 /** What copies of one command did in a run: their work, or not that though they had the chance, or neither. */

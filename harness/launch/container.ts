@@ -8,7 +8,7 @@ export interface ContainerOptions {
   /** Replaces the image's CMD. Its entry point stays. */
   command?: string[] | undefined;
   env: Record<string, string>;
-  /** Folders of this machine, each mounted at the same path. */
+  /** Folders or files of this machine, each mounted at the same path. */
   mounts: string[];
   /** The one of them that the image's user must be able to write to. It lies inside a scratch folder. */
   writable?: string | undefined;

@@ -1,7 +1,8 @@
 import { lookup } from "node:dns/promises";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import type { Server, Socket } from "node:net";
+import { createServer, type Server, type Socket } from "node:net";
 import { delimiter, resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { splitAddress } from "../model/config-network.js";
@@ -75,6 +76,16 @@ export class Enclosure {
     });
   }
 
+  /** Lets this machine reach a port of the process, on loopback and under the same number. */
+  async expose(port: number): Promise<void> {
+    const listen = async (): Promise<Server> => {
+      const server = createServer().listen(port, LOOPBACK);
+      await once(server, "listening");
+      return server;
+    };
+    await this.door("outside", port, () => this.dial(LOOPBACK, port), listen);
+  }
+
   spawn(options: SpawnOptions): ProcessTree {
     const { command, cwd, env } = options;
     const [program = ""] = command;
@@ -118,7 +129,12 @@ export class Enclosure {
     await Promise.allSettled(places.map((place) => this.door(place, port, () => dialDirectly(host, port))));
   }
 
-  private door(host: string, port: number, dial: () => Promise<Socket>): Promise<Server> {
+  private door(
+    host: string,
+    port: number,
+    dial: () => Promise<Socket>,
+    listen = (): Promise<Server> => this.namespace.listen(host, port),
+  ): Promise<Server> {
     const keep = (socket: Socket): void => void this.sockets.add(socket.on("close", () => this.sockets.delete(socket)));
     const pass = async (inner: Socket): Promise<void> => {
       inner.allowHalfOpen = true;
@@ -137,7 +153,7 @@ export class Enclosure {
       if (inner.destroyed) outer.resetAndDestroy();
     };
     const key = `${host} ${port}`;
-    const door = this.doors.get(key) ?? this.namespace.listen(host, port).then((made) => made.on("connection", pass));
+    const door = this.doors.get(key) ?? listen().then((made) => made.on("connection", pass));
     this.doors.set(key, door);
     return door;
   }

@@ -37,7 +37,7 @@ export async function launch(what: Launch): Promise<ProcessTree> {
       command,
       env,
       writable: values["instance.dir"],
-      mounts: [...new Set([folder, own])],
+      mounts: [...new Set([folder, own, values["tls.ca"] ?? folder])],
       onOutput: onOutput ?? (() => {}),
     });
   }

@@ -84,6 +84,10 @@ export class Readiness {
     return this.probes.length === 0 && !this.log && (this.told || quiet);
   }
 
+  get hasQueried(): boolean {
+    return this.seen.size > 0;
+  }
+
   get probing(): boolean {
     return this.probes.length > 0;
   }

@@ -14,10 +14,10 @@ const SHORTEST_PASSWORD = 4;
 
 /** The keys whose values name things that a report has to speak of. The value of any other key may be a secret. */
 const NAMING =
-  /^(\$schema|name|sinks|services|promises|network|waive|setup\.sql|stage\.(aggregateType|http\.method)|relay\.image|consumers\.\d+\.name)(\.|$)|^(relay|stage|consumers\.\d+)\.ready\.log$/;
+  /^(\$schema|name|sinks|deadLetters\.(?!sql)\w+|services|promises|network|waive|setup\.sql|stage\.(aggregateType|types|http(\.first)?\.(method|capture))|relay\.image|consumers\.\d+\.name|sidecars\.\d+\.(name|image|ports))(\.|$)|^(relay|stage|consumers\.\d+)\.ready\.log$/;
 const SQL =
-  /^(stage\.(sql|copy\.into)|timers\.ageSql|consumers\.\d+\.effects|(relay|stage|consumers\.\d+)\.ready\.sql)$/;
-const ARGUMENT = /^(relay|stage|setup|consumers\.\d+)\.(command|build)\.(\d+)$/;
+  /^(stage\.(sql|copy\.into)|timers\.ageSql|deadLetters\.sql|consumers\.\d+\.effects|(relay|stage|consumers\.\d+)\.ready\.sql)$/;
+const ARGUMENT = /^(relay|stage|setup|consumers\.\d+|sidecars\.\d+)\.(command|build)\.(\d+)$/;
 
 const FLAG = /^--[a-z][a-z.-]*=?$/;
 const FILE = /^[\w./@-]+\.([cm]?[jt]s|py|rb|sh|php|exs|go|jar|dll|json|ya?ml|toml|xml|ini|conf|properties|sql)$/;

@@ -2,30 +2,9 @@ import { z } from "zod";
 import { BROKERS, type Broker, PRODUCTS, type Service } from "../adapters/products.js";
 import { networkSchema } from "./config-network.js";
 import { serviceSchemas, sinkSchemas } from "./config-products.js";
+import { command, env, files, ms, name, ready, stageSchema, text } from "./config-stage.js";
 import { KIND_NAMES } from "./kinds.js";
 import { LIMITS } from "./limits.js";
-
-/** YAML reads `PORT: 3000` as a number, and a process wants it as text. */
-const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
-const name = z.string().min(1).max(200);
-const ms = z.number().int().positive().max(86_400_000);
-const command = z.array(text).min(1).describe("The program and its arguments. No shell is involved.");
-const env = z.record(z.string(), text).default({}).describe("Added to a minimal environment.");
-
-const ready = z
-  .strictObject({
-    log: z.string().optional().describe("A regular expression that the process's output matches once it is ready."),
-    http: z.string().optional().describe("A URL that answers 2xx once the process is ready."),
-    sql: z.string().optional().describe("A query that succeeds and returns a row once the process is ready."),
-    timeoutMs: ms.default(60_000).describe("How long a start may take."),
-  })
-  .prefault({})
-  .describe("When the process is ready. By default this is learned from its traffic.");
-
-const files = z
-  .record(z.string(), z.string())
-  .default({})
-  .describe("Files to write into ${instance.dir} before each start: a name and its text, with placeholders.");
 
 const relay = z.strictObject({
   command: command.optional(),
@@ -45,34 +24,9 @@ const consumer = z.strictObject({
   effects: z.string().describe("A query with one row for each effect applied. A row contains its event's id."),
 });
 
-const stage = z.strictObject({
-  sql: z.string().optional().describe("Stages one event. The harness runs it inside a transaction."),
-  copy: z
-    .strictObject({
-      into: z.string().describe("The table and its columns, as COPY takes them."),
-      row: z.array(text).min(1).describe("One value for each column."),
-    })
-    .optional()
-    .describe("Stages each transaction's events with one COPY."),
-  command: command
-    .optional()
-    .describe(
-      "An application that stages through its own code. With `http` it serves those requests. With an ${event.…} " +
-        "placeholder it runs once for each event. Otherwise it reads one JSON line for each transaction.",
-    ),
-  http: z
-    .strictObject({
-      url: z.string(),
-      method: z.string().default("POST"),
-      headers: z.record(z.string(), text).default({ "content-type": "application/json" }),
-      body: z.string().optional(),
-    })
-    .optional()
-    .describe("A request that stages one event. It goes to `stage.command` if there is one, else to the relay."),
-  env,
-  files,
-  ready,
-  aggregateType: z.enum(["uuid", "integer"]).default("uuid").describe("The type of ${event.aggregate}."),
+const sidecar = relay.extend({
+  name,
+  ports: z.array(name).default([]).describe("Names for further ports, besides ${instance.port}."),
 });
 
 /** A message as a `decode` hook sees it. */
@@ -89,6 +43,11 @@ const terms = BROKERS.map((broker) => PRODUCTS[broker].terms);
 const keyTerms = terms.map(({ key }) => key);
 const idTerms = terms.map(({ messageId }) => messageId).sort();
 
+const decode = z
+  .union([z.string(), z.custom<Decode>((value) => typeof value === "function")])
+  .optional()
+  .describe("A module whose default export turns { key, headers, body } into text that contains the event's id.");
+
 const sink = z.strictObject({
   name: name.optional().describe("The sink's name in results. By default it is the broker's."),
   ...sinkSchemas({ z, name }),
@@ -103,10 +62,17 @@ const sink = z.strictObject({
     })
     .optional()
     .describe(`Where the message id is. By default: ${idTerms.join(", or ")}.`),
-  decode: z
-    .union([z.string(), z.custom<Decode>((value) => typeof value === "function")])
+  routes: z
+    .record(z.string(), name)
     .optional()
-    .describe("A module whose default export turns { key, headers, body } into text that contains the event's id."),
+    .describe("For each of stage.types, the destination that it must reach."),
+  decode,
+});
+
+const deadLetters = z.strictObject({
+  sql: z.string().optional().describe("A query with a row for each event that is set aside. A row contains its id."),
+  ...sinkSchemas({ z, name }),
+  decode,
 });
 
 const promisesSchema = z.strictObject({
@@ -141,7 +107,11 @@ const timers = z.strictObject({
   ageSql: z.string().optional().describe("Makes the outbox's rows look old, in place of waiting for long timers."),
 });
 
-const build = { image: z.string().optional(), version: text.optional() };
+const build = {
+  image: z.string().optional(),
+  version: text.optional(),
+  tls: z.boolean().optional().describe("Your processes connect with TLS, and trust the authority in ${tls.ca}."),
+};
 
 /** The shape of a config. `config/file.ts` adds the rules that span several keys. */
 export const configSchema = z.strictObject({
@@ -150,19 +120,22 @@ export const configSchema = z.strictObject({
   services: z
     .strictObject(serviceSchemas({ z, name }, build))
     .prefault({})
-    .describe("Another image or version of a service."),
+    .describe("Another image or version of a service, and its security."),
   setup: z
     .strictObject({
       build: command.optional().describe("Builds the relay. It runs once, first, in your own environment."),
-      sql: z.array(z.string()).default([]).describe("SQL files, each run by itself, in order."),
+      sql: z.array(z.string()).default([]).describe("SQL files, folders or patterns, run in order."),
+      variables: z.record(z.string(), text).default({}).describe("Values for ${name} and :name in those files."),
       command: command.optional().describe("A migration tool, run after the SQL files."),
       env,
     })
     .prefault({}),
-  stage,
+  stage: stageSchema,
   relay: relay.optional().describe("Only a scenario may leave it out, to test an application with no outbox."),
   consumers: z.array(consumer).default([]),
+  sidecars: z.array(sidecar).default([]).describe("Other servers that your processes need, started anew for each run."),
   sinks: z.array(sink).min(1),
+  deadLetters: deadLetters.optional().describe("Where the relay sets an event aside on purpose."),
   promises: promisesSchema.prefault({}),
   timers: timers.prefault({}),
   limits: limits.prefault({}).describe("A hazard above its limit fails the check."),
@@ -178,6 +151,7 @@ export type ConfigInput = z.input<typeof configSchema>;
 export type Config = z.output<typeof configSchema>;
 export type SinkConfig = Config["sinks"][number];
 export type Promises = Config["promises"];
+export type SidecarConfig = Config["sidecars"][number];
 export type ProcessConfig = NonNullable<Config["relay"]>;
 
 export type { Broker, Service };
@@ -205,9 +179,26 @@ export function sinkName(sink: SinkConfig): string {
   return sink.name ?? brokerOf(sink);
 }
 
-/** Where a relay publishes to reach the sink, such as its topic. */
-export function destinationOf(sink: SinkConfig): string {
+/** Where a relay publishes to reach the sink, such as its topics. */
+export function destinationsOf(sink: SinkConfig): string[] {
   const broker = brokerOf(sink);
   const own: Record<string, unknown> = { ...sink[broker] };
-  return `${own[PRODUCTS[broker].destinationKey] ?? own.queue}`;
+  return [own[PRODUCTS[broker].destinationKey] ?? own.queue].flat().map(String);
+}
+
+/** What the config asks of a service's server. TLS is no part of that, since the gate ends it. */
+export function choiceOf<Name extends Service>(
+  { services }: Config,
+  service: Name,
+): Omit<Config["services"][Name], "tls"> {
+  const { tls: _, ...choice } = services[service];
+  return choice;
+}
+
+export const DEAD_LETTERS = "dead letters";
+
+/** All that is read back from a broker: the sinks, and the dead letters if they go to one. */
+export function readBack({ sinks, deadLetters }: Pick<Config, "sinks" | "deadLetters">): SinkConfig[] {
+  const { sql: _, ...sink } = deadLetters ?? {};
+  return BROKERS.some((broker) => deadLetters?.[broker]) ? [...sinks, { ...sink, name: DEAD_LETTERS }] : sinks;
 }

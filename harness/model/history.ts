@@ -13,9 +13,12 @@ export interface StagedEvent {
   label: string;
   /** Counted from 1. */
   aggregate: number;
-  /** The value of `${event.aggregate}`. Absent when the config does not stage it. */
+  /** The value of `${event.aggregate}`, or the id that the application answered with. Absent if there is neither. */
   aggregateId?: string | undefined;
   version: number;
+  /** The value of `${event.type}`, and by sink the destination that the config gives that type. */
+  type?: string | undefined;
+  routes?: Record<string, string> | undefined;
   /** An index into `History.transactions`. */
   transaction: number;
   /** JSON text. Absent when the config does not stage `${event.payload}`. */
@@ -33,6 +36,8 @@ export interface Transaction {
   began: Moment;
   /** The plan left it open while the relays ran on. */
   leftOpen?: boolean | undefined;
+  /** It staged a canary or the nudge, once every fault had been healed. */
+  closing?: boolean | undefined;
   /** When the COMMIT went to the database. */
   commitSent?: Moment | undefined;
   ended?: Moment | undefined;
@@ -170,13 +175,14 @@ export interface Incident {
   at: Moment;
   actor: string;
   /**
-   * `exited` is an exit that no fault asked for, and `disconnected` is any end of a connection. `streaming` starts a
+   * `exited` is an exit that no fault asked for, `finished` the end of one round of a cron relay, and
+   * `disconnected` is any end of a connection. `streaming` starts a
    * replication stream, and `subscribed` a consumer's reading. `joined-group` is a consumer group, whose state
    * the whole server shares.
    */
-  what: "started" | "ready" | "exited" | "connected" | "disconnected" | Notice;
+  what: "started" | "ready" | "exited" | "finished" | "connected" | "disconnected" | Notice;
   service?: Service | undefined;
-  /** An exit's status. */
+  /** An exit's status, or what a client that hung up had asked for and been denied. */
   detail?: string | undefined;
 }
 
@@ -189,6 +195,8 @@ export interface Output {
 /** One event found in a sink. */
 export interface Send {
   event: EventRef;
+  /** The topic or exchange, in a sink that has several. */
+  destination?: string | undefined;
   /** Where the broker has partitions. */
   partition?: number | undefined;
   messageId?: string | undefined;
@@ -207,6 +215,13 @@ export interface Sink {
   sends: Send[];
   /** Messages with no event id in them: how many, and the start of the first. */
   unrecognised?: { count: number; sample: string } | undefined;
+}
+
+/** An event that the relay set aside, where the config's `deadLetters` says that it may. */
+export interface Parked {
+  event: EventRef;
+  /** When it was first seen there. */
+  at: Moment;
 }
 
 /** How a run ended. */
@@ -273,8 +288,8 @@ export interface Series {
 /** How a relay treats an event when nothing goes wrong. */
 export interface Learned {
   delivered?: DeliveredRow | undefined;
-  /** By sink and then by version, the route that every such event took. */
-  routes?: Record<string, Record<number, string>> | undefined;
+  /** By sink, and then by type or else by version, the route that every such event took. */
+  routes?: Record<string, Record<string, string>> | undefined;
 }
 
 /** Everything that happened in a run. Checkers and reports read nothing else. */
@@ -303,6 +318,8 @@ export interface History {
   agedColumns: string[];
   load: Load;
   sinks: Sink[];
+  /** As the run ended. */
+  parked?: Parked[] | undefined;
   effects: Effects[];
   observations: Observation[];
   series: Series[];

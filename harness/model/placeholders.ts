@@ -1,5 +1,5 @@
 import { BROKERS, DATABASES, PRODUCTS, type Service } from "../adapters/products.js";
-import { type Broker, brokerOf, type Config } from "./config.js";
+import { type Broker, brokerOf, type Config, readBack } from "./config.js";
 
 /** The services' groups of placeholders, in the order in which messages list them. */
 export const SERVICE_GROUPS: Service[] = [...DATABASES, ...BROKERS.toReversed()];
@@ -7,10 +7,11 @@ export const SERVICE_GROUPS: Service[] = [...DATABASES, ...BROKERS.toReversed()]
 const OF_SERVICES = Object.fromEntries(SERVICE_GROUPS.map((service) => [service, PRODUCTS[service].placeholders]));
 
 export const PLACEHOLDERS = {
-  event: ["id", "aggregate", "version", "payload"],
+  event: ["id", "aggregate", "version", "type", "payload", "text"],
   ...(OF_SERVICES as Record<Service, string[]>),
   instance: ["name", "port", "dir"],
   config: ["dir"],
+  tls: ["ca"],
 } as const;
 
 /** Values by full name, such as `event.id`. */
@@ -54,9 +55,14 @@ export function stagesPayload({ stage }: Config): boolean {
   return mentions(stage, "event.payload") || readsStdin(stage);
 }
 
+/** Whether the harness can make an event's payload awkward, large or broken. */
+export function variesPayload(config: Config): boolean {
+  return stagesPayload(config) && mentions(config.stage.payload ?? "${event.text}", "event.text");
+}
+
 /** The brokers that a config names, in a sink or a placeholder. Only these are started. */
 export function brokersOf(config: Config): Broker[] {
   return BROKERS.filter(
-    (broker) => config.sinks.some((sink) => brokerOf(sink) === broker) || mentions(config, `${broker}.`),
+    (broker) => readBack(config).some((sink) => brokerOf(sink) === broker) || mentions(config, `${broker}.`),
   );
 }

@@ -125,6 +125,10 @@ const timing = z.strictObject({
   timersMs: ms.optional(),
   /** The deadline is not waited out for missing events whose rows look delivered. */
   trustRows: z.boolean().optional(),
+  /** The relay's poll interval is not known yet, so its long pauses do not count towards a deadline. */
+  unpaced: z.boolean().optional(),
+  /** The relay works through its backlog and exits 0, to be started again. */
+  cron: z.boolean().optional(),
   /** The statement that shows a started relay to be at work. */
   readyStatement: z.string().optional(),
   /** The config has not been seen to work yet, so the run stops at the first sign that it does not. */

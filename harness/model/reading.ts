@@ -1,6 +1,6 @@
 // Questions about a history that checkers, reports and scenarios all ask.
 import { authorsIn } from "./authors.js";
-import type { EventRef, History, Step } from "./history.js";
+import type { EventRef, History, Parked, Send, Step } from "./history.js";
 
 export { groupBy } from "./search.js";
 
@@ -12,14 +12,30 @@ export function labelOf(history: History, event: EventRef): string {
   return history.events[event]?.label ?? "an unknown event";
 }
 
-/** The committed events that must reach every sink: all but a poison event and its aggregate's later ones. */
-export function owedEvents(history: History): EventRef[] {
+/** Those that a fault can account for. An event that was staged to show that the relay works again is never one. */
+export function rightlyParked(history: History, parked: Parked[] = history.parked ?? []): Parked[] {
+  const { events, faults, transactions } = history;
+  return parked.filter(({ event, at }) => {
+    const { poison, transaction = -1 } = events[event] ?? {};
+    const afterFault = faults.some((fault) => fault.action.do !== "hold" && fault.at < at);
+    return isCommitted(history, event) && (poison || (afterFault && !transactions[transaction]?.closing));
+  });
+}
+
+/** The committed events that must reach every sink: all but a poison or parked event and its aggregate's later ones. */
+export function owedEvents(history: History, parked?: Parked[]): EventRef[] {
+  const aside = new Set(rightlyParked(history, parked).map(({ event }) => event));
   const poisoned = new Set<number>();
   return history.events.flatMap((event, ref) => {
     if (!isCommitted(history, ref)) return [];
-    if (event.poison) poisoned.add(event.aggregate);
+    if (event.poison || aside.has(ref)) poisoned.add(event.aggregate);
     return poisoned.has(event.aggregate) ? [] : [ref];
   });
+}
+
+/** Sends that share this must keep their order. */
+export function streamOf({ events }: History, { event, destination = "" }: Send): string {
+  return `${events[event]?.aggregate} ${events[event]?.aggregateId} ${destination}`;
 }
 
 /** Whether the step, taken by itself, moved events or changed something. */

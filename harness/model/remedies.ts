@@ -60,6 +60,8 @@ const BY_CAUSE: Record<string, string> = {
   "marks-unread-rows":
     "Mark exactly the rows that were published, by their ids. A range or a time also covers late commits.",
   "marks-after-one-sink": "Mark an event only once every sink has acked it, or keep a mark for each sink.",
+  "wrong-destination":
+    "Correct the relay's mapping of types to destinations, or the sink's `routes` if the relay is right.",
   "drops-payload": "Build every message from the whole row, in one place. Look at the code that retries or recovers.",
   "crash-loop": "Find the error in the relay's output. A restart must get past whatever ended the last one.",
   "blocks-aggregate": "Release or take back the claim on an event that was delivered, so that its successors can go.",
@@ -76,7 +78,7 @@ const BY_GUARANTEE: Partial<Record<Guarantee, string>> = {
 const RUNTIMES: [Runtime, RegExp][] = [
   ["node", /^(node|npm|npx|pnpm|yarn|tsx|bun)$/],
   ["jvm", /^(java|mvnw?|gradlew?)$/],
-  ["python", /^(python[\d.]*|uv|poetry|uvicorn|celery)$/],
+  ["python", /^(python[\d.]*|uv|poetry|uvicorn|gunicorn|celery|pipenv|pdm)$/],
   ["go", /^go$/],
   ["dotnet", /^dotnet$/],
 ];

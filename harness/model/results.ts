@@ -61,6 +61,14 @@ export interface Hazard extends Measurement {
   limit?: number | undefined;
 }
 
+/** An event that the relay set aside among its dead letters. It is not a loss. */
+export interface ParkedEvent {
+  event: EventRef;
+  label: string;
+  /** The fault that parked it, as a clause. */
+  after: string;
+}
+
 export const PARTS_OF_A_CHECK = [
   "baseline",
   "saved",
@@ -97,6 +105,7 @@ export interface RunResult {
   /** How many generated cases a property tried. The rest of the result describes the last one, or the smallest failing. */
   cases?: number | undefined;
   sinks: Record<string, { sends: number; distinct: number; staleRepeats: number }>;
+  parked?: ParkedEvent[] | undefined;
   violations: Violation[];
   guarantees: Record<Guarantee, GuaranteeState>;
   facts: Fact[];
@@ -113,6 +122,8 @@ export interface RunResult {
 export interface Finding {
   /** The guarantee and the cause. It stays the same from one check to the next, so a baseline file can hold it. */
   id: string;
+  /** The config's name, in a check of several. */
+  config?: string | undefined;
   guarantee: Guarantee;
   kind?: Kind | undefined;
   /** The other ids under which runs showed the same bug. */
@@ -146,6 +157,8 @@ export interface Results {
   command: "run" | "check" | "replay";
   /** The config's name, in a check. */
   subject?: string | undefined;
+  /** In a check of several configs, each one's own result. */
+  configs?: ({ name: string } & Pick<Results, "verdict" | "reason" | "coverage" | "guarantees">)[] | undefined;
   verdict: Verdict;
   /** Why the whole is inconclusive. */
   reason?: string | undefined;

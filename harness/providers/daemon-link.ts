@@ -4,11 +4,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { ServiceError } from "../model/errors.js";
+import { LIMITS } from "../model/limits.js";
 import type { Provider } from "./provider.js";
 import type { Address, NonEmpty, Server } from "./server.js";
 
 /** The tenants that a standing cluster has room for. */
-export const STANDING_TENANTS = 16;
+export const STANDING_TENANTS = LIMITS.workers + 1;
 
 export type NodeAction = "crash" | "revive" | "stop";
 

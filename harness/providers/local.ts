@@ -32,7 +32,7 @@ export function localProvider(progress: Progress): Provider {
         const { version } = cluster.nodes[0];
         if (satisfies(version, choice.version)) return cluster;
         await cluster.stop();
-        const advice = "install that version, or start a Docker engine";
+        const advice = "install that version, put micromamba or conda on PATH, or start a Docker engine";
         throw new ServiceError(`the local provider has ${title} ${version}, not ${choice.version}: ${advice}`);
       }),
     close: () => scope.close(),

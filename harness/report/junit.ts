@@ -5,6 +5,7 @@ import { shorten } from "../model/wording.js";
 import {
   caveatsOf,
   expectation,
+  findingName,
   hazardLine,
   measured,
   outcomeOf,
@@ -46,7 +47,7 @@ function findingCase(finding: Finding, folder: string): Case {
   const isNew = finding.status === "new";
   const message = isNew ? finding.message : `A ${finding.status} finding: ${finding.message}`;
   const lines = [message, `Remedy: ${finding.remedy}`, replayRate(finding), replayCommand(folder, finding.replay)];
-  return { group: "findings", name: finding.id, durationMs: 0, status: isNew ? "failure" : "skipped", lines };
+  return { group: "findings", name: findingName(finding), durationMs: 0, status: isNew ? "failure" : "skipped", lines };
 }
 
 function hazardCase(hazard: Hazard): Case {

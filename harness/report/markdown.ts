@@ -4,7 +4,9 @@ import type { Finding, Results, RunResult } from "../model/results.js";
 import { seconds, shorten } from "../model/wording.js";
 import {
   caveatsOf,
+  configLines,
   expectation,
+  findingName,
   findingTally,
   groundsOf,
   hazardLine,
@@ -12,6 +14,7 @@ import {
   OUTCOME_WORDS,
   OUTCOMES,
   outcomeOf,
+  parkedLines,
   problemsOf,
   replayCommand,
   replayRate,
@@ -59,7 +62,7 @@ function table(head: string[], rows: string[][]): string {
 
 function findingBlocks(finding: Finding, folder: string): string[] {
   return [
-    `### ${text(finding.id)} (${finding.status})${finding.kind ? `: ${KINDS[finding.kind]}` : ""}`,
+    `### ${text(findingName(finding))} (${finding.status})${finding.kind ? `: ${KINDS[finding.kind]}` : ""}`,
     text(finding.message),
     `**Remedy.** ${text(finding.remedy)}`,
     replayRate(finding),
@@ -112,8 +115,10 @@ export function renderMarkdown(results: Results, folder: string): string {
     `## outbox-crashtest: ${OUTCOME_WORDS[results.verdict]}`,
     `${text(titleOf(results))}. ${runTally(results)}.${isCheck ? ` Findings: ${findingTally(results)}.` : ""}`,
     ...caveatsOf(results).map((caveat) => `> ${text(caveat)}`),
+    ...section("Configs", configLines(results)),
     ...results.findings.flatMap((finding) => findingBlocks(finding, folder)),
     ...(isCheck ? checkBlocks(results) : scenarioBlocks(results.runs, folder)),
+    ...section("Parked", parkedLines(results.runs)),
     ...section("Hazards", (results.hazards ?? []).map(hazardLine)),
     ...section("Measured", results.measurements.map(measured)),
     ...section("Left out", results.leftOut),

@@ -1,6 +1,7 @@
 // What every report says in the same words. The page's script uses it too, so it imports nothing from Node.
 import { remedyFor } from "../model/remedies.js";
 import type { Finding, GuaranteeState, Hazard, Measurement, Results, RunResult } from "../model/results.js";
+import { groupBy } from "../model/search.js";
 import { plural } from "../model/wording.js";
 
 /** A run's verdict, with the passes that rest on an expected violation set apart. */
@@ -66,6 +67,28 @@ export function groundsOf({ why, under = [] }: GuaranteeState): string {
 
 export function hazardLine({ limit, ...figure }: Hazard): string {
   return `${measured(figure)}${limit === undefined ? "" : ` (the config's limit is ${limit})`}`;
+}
+
+/** A line for each fault that sent events to the dead letters. */
+export function parkedLines(runs: RunResult[]): string[] {
+  const all = runs.flatMap(({ scenario, parked = [] }) => parked.map((one) => ({ scenario, ...one })));
+  return [...groupBy(all, ({ after }) => after)].map(([after, same]) => {
+    const others = new Set(same.map(({ scenario }) => scenario)).size - 1;
+    return `${plural(same.length, "event")} after ${after}, in ${same[0]?.scenario}${others > 0 ? ` and ${plural(others, "more run")}` : ""}`;
+  });
+}
+
+/** Its id, after its config's name in a check of several. */
+export function findingName({ config, id }: Finding): string {
+  return config === undefined ? id : `${config}: ${id}`;
+}
+
+/** A line for each config in a check of several. */
+export function configLines({ configs = [] }: Results): string[] {
+  return configs.map(
+    ({ name, verdict, reason }) =>
+      `${name} ${verdict === "inconclusive" ? "was " : ""}${OUTCOME_WORDS[verdict]}${reason ? `: ${reason}` : ""}`,
+  );
 }
 
 export function remediesOf({ violations }: RunResult): string {

@@ -6,12 +6,15 @@ import type { Finding, Results, RunResult } from "../model/results.js";
 import { plural, seconds } from "../model/wording.js";
 import {
   caveatsOf,
+  configLines,
   expectation,
+  findingName,
   findingTally,
   hazardLine,
   measured,
   type Outcome,
   outcomeOf,
+  parkedLines,
   pathIn,
   problemsOf,
   replayCommand,
@@ -75,7 +78,7 @@ export function runLine(run: RunResult, colour: boolean): string {
 export function findingLines(finding: Finding, folder: string, colour: boolean): string {
   const status = paint(finding.status === "new" ? "red" : "yellow", `${finding.status.toUpperCase()} FINDING`, colour);
   return [
-    `${status}  ${paint("bold", oneLine(finding.id), colour)}${finding.kind ? `  (${KINDS[finding.kind]})` : ""}`,
+    `${status}  ${paint("bold", oneLine(findingName(finding)), colour)}${finding.kind ? `  (${KINDS[finding.kind]})` : ""}`,
     `  Cause:   ${oneLine(finding.message)}`,
     `  Remedy:  ${oneLine(finding.remedy)}`,
     `  Rate:    ${replayRate(finding)}`,
@@ -107,7 +110,7 @@ function checkLines(results: Results, colour: boolean): string[] {
     ...section("Survived", kindNotes(results, "tested")),
     ...section("Not tested", kindNotes(results, "not-tested")),
     `Findings: ${findingTally(results)}`,
-    ...results.findings.map(({ id, status }) => item(`${status}: ${id}`)),
+    ...results.findings.map((finding) => item(`${finding.status}: ${findingName(finding)}`)),
     ...results.resolved.map((id) => item(`resolved: ${id}`)),
   ];
 }
@@ -122,6 +125,7 @@ export function summaryLines(results: Results, folder: string, colour: boolean):
     : results.runs.filter(({ verdict }) => results.command === "run" && verdict !== "pass");
   return [
     ...(results.command === "check" ? checkLines(results, colour) : []),
+    ...section("Parked", parkedLines(results.runs)),
     ...section("Hazards", (results.hazards ?? []).map(hazardLine)),
     ...section("Measured", results.measurements.map(measured)),
     ...section("Left out", results.leftOut),
@@ -129,6 +133,7 @@ export function summaryLines(results: Results, folder: string, colour: boolean):
       "Did not pass",
       failed.map((run) => `${run.scenario}: ${replayCommand(folder, run.replay)}`),
     ),
+    ...section("Configs", configLines(results)),
     `${verdict}  ${oneLine(titleOf(results))}. ${runTally(results)}. Seed ${results.seed}, ${seconds(results.durationMs)}.`,
     ...caveatsOf(results).map((text) => item(text)),
     `Report: ${oneLine(pathIn(folder, "index.html"))}`,

@@ -106,7 +106,7 @@ test("names the file, the line and Postgres's reason", async () => {
 
 test.each(readdirSync(SCHEMAS))("the stage.sql that init drafts from %s stages events", async (name) => {
   const file = join(folderWith({}), "crashtest.yaml");
-  await init({ config: file, schema: join(SCHEMAS, name) });
+  await init({ config: file, schema: [join(SCHEMAS, name)] });
   const { config, folder } = await loadConfig(file);
   const client = await freshDatabase();
   await runScript(client, resolve(folder, config.setup.sql[0]));

@@ -1,14 +1,22 @@
-import type { ContainerNode, Layout } from "../../providers/recipe.js";
+import type { ContainerNode, Layout, Order } from "../../providers/recipe.js";
 import { uniqueName } from "../../system/docker.js";
-import { freePort, LOOPBACK } from "../../system/ports.js";
+import { freePort } from "../../system/ports.js";
+import { type KafkaChoice, type KafkaDetails, saslListener } from "./sasl.js";
 import { CLUSTER_ID, HEAP_FLAGS, JVM_FLAGS, kafkaProperties, probeKafka } from "./settings.js";
 
-export async function kafkaContainers(image: string): Promise<Layout<ContainerNode, object>> {
+export async function kafkaContainers(
+  image: string,
+  order: Order<KafkaChoice>,
+): Promise<Layout<ContainerNode, KafkaDetails>> {
   // The broker calls its own advertised address to end a transaction, so the port is the same inside and out.
   const port = await freePort();
-  const listeners = { bind: `:${port}`, advertised: `${LOOPBACK}:${port}`, controllerPort: 9093 };
+  const sasl = await saslListener(order);
+  const listeners = { bind: "", port, sasl, controllerPort: 9093 };
   const properties = Object.entries({ ...kafkaProperties(listeners), "log.dirs": "/tmp/kafka-data" });
-  const variables = properties.map(([name, value]) => [`KAFKA_${name.toUpperCase().replaceAll(".", "_")}`, `${value}`]);
+  const variables = properties.map(([name, value]) => [
+    `KAFKA_${name.toUpperCase().replaceAll(".", "_").replaceAll("-", "___")}`,
+    `${value}`,
+  ]);
   // The protocol does not tell a broker's version.
   const version = /:([\w.-]+)(@|$)/.exec(image)?.[1] ?? "latest";
   const node: ContainerNode = {
@@ -16,6 +24,7 @@ export async function kafkaContainers(image: string): Promise<Layout<ContainerNo
     image,
     port,
     innerPort: port,
+    morePorts: sasl && [sasl.port],
     env: {
       ...Object.fromEntries(variables),
       CLUSTER_ID,
@@ -25,5 +34,5 @@ export async function kafkaContainers(image: string): Promise<Layout<ContainerNo
     },
     probe: async (address) => ((await probeKafka(address)) ? version : undefined),
   };
-  return { nodes: [node], details: {} };
+  return { nodes: [node], details: { sasl } };
 }

@@ -1,12 +1,13 @@
-import type { Admin } from "kafkajs";
 import pLimit from "p-limit";
-import { type Config, sinkName } from "../../model/config.js";
+import { type Config, destinationsOf, readBack, sinkName } from "../../model/config.js";
 import { mentions } from "../../model/placeholders.js";
 import type { Server } from "../../providers/server.js";
 import { waitFor } from "../../system/wait.js";
 import type { BrokerHost, BrokerRun, Visit } from "../broker.js";
+import { administer, removeTopics } from "./admin.js";
 import { KafkaConnection } from "./connection.js";
 import { TopicReader } from "./read-back.js";
+import type { SaslListener } from "./sasl.js";
 import { KafkaClientState, KafkaWire } from "./wire.js";
 
 const SETTLE_MS = 60_000;
@@ -16,25 +17,38 @@ const SETTLE_MS = 60_000;
  * it ended when the run began, and keeps only its own events. One with Kafka consumers gets a new topic and a turn.
  */
 export class KafkaHost implements BrokerHost {
-  readonly secrets = [];
+  readonly secrets: string[];
+  readonly front: BrokerHost["front"];
   private readonly partitions = new Map<string, number>();
   private readonly oneAtATime = pLimit(1);
 
-  constructor(readonly server: Server) {}
+  constructor(
+    readonly server: Server,
+    private readonly sasl?: SaslListener,
+  ) {
+    const { address, upstream } = server;
+    this.secrets = sasl ? [sasl.password] : [];
+    this.front = sasl
+      ? { address: { ...address, port: sasl.port }, upstream: upstream.replace(/\d+$/, `${sasl.port}`) }
+      : server;
+  }
 
-  needsTurn({ consumers, sinks }: Config): boolean {
-    const differs = sinks.some(
-      ({ kafka }) => kafka && (this.partitions.get(kafka.topic) ?? kafka.partitions) !== kafka.partitions,
+  needsTurn(config: Config): boolean {
+    const differs = readBack(config).some(
+      ({ kafka }) =>
+        kafka &&
+        [kafka.topic].flat().some((topic) => (this.partitions.get(topic) ?? kafka.partitions) !== kafka.partitions),
     );
-    return mentions(consumers, "kafka.") || differs;
+    return mentions([config.consumers, config.sidecars], "kafka.") || differs;
   }
 
   async open({ config, sinks, alone, recogniser, onMessage }: Visit): Promise<BrokerRun> {
     const connection = new KafkaConnection(this.server.address);
+    if (mentions(config.sidecars, "kafka.")) await this.removeAllTopics();
     const readers: (() => Promise<void>)[] = [];
-    for (const sink of sinks) {
+    for (const { sink, topic } of sinks.flatMap((sink) => destinationsOf(sink).map((topic) => ({ sink, topic })))) {
       if (!sink.kafka) continue;
-      const { topic, partitions } = sink.kafka;
+      const { partitions } = sink.kafka;
       await this.oneAtATime(() => this.ensure(topic, partitions, alone && this.needsTurn(config)));
       const reader = new TopicReader(connection, topic, this.partitions.get(topic) ?? partitions);
       await waitFor(`a leader for each partition of ${topic}`, SETTLE_MS, () => reader.skipToEnd().then(() => true));
@@ -44,11 +58,17 @@ export class KafkaHost implements BrokerHost {
         await waitFor(`Kafka to serve ${topic}`, SETTLE_MS, read);
       });
     }
-    const sinksOf = (topic: string): string[] => sinks.filter(({ kafka }) => kafka?.topic === topic).map(sinkName);
+    const sinksOf = (topic: string): string[] =>
+      sinks.filter((sink) => destinationsOf(sink).includes(topic)).map(sinkName);
     return {
-      values: ({ host, port }) => ({ "kafka.brokers": `${host}:${port}`, "kafka.host": host, "kafka.port": `${port}` }),
+      values: ({ host, port }) => ({
+        "kafka.brokers": `${host}:${port}`,
+        "kafka.host": host,
+        "kafka.port": `${port}`,
+        ...(this.sasl && { "kafka.user": this.sasl.user, "kafka.password": this.sasl.password }),
+      }),
       wires: (gate) => {
-        const state = new KafkaClientState(sinksOf, this.server.address, gate);
+        const state = new KafkaClientState(sinksOf, this.front.address, gate, this.sasl !== undefined);
         return () => new KafkaWire(recogniser, state);
       },
       read: async () => {
@@ -60,9 +80,15 @@ export class KafkaHost implements BrokerHost {
 
   async close(): Promise<void> {}
 
+  /** A sidecar such as a schema registry keeps its state in a topic, and each run's must start with none. */
+  private async removeAllTopics(): Promise<void> {
+    await removeTopics(this.server.address);
+    this.partitions.clear();
+  }
+
   private async ensure(topic: string, numPartitions: number, anew: boolean): Promise<void> {
     if (this.partitions.has(topic) && !anew) return;
-    await this.administer(async (admin) => {
+    await administer(this.server.address, async (admin) => {
       // Standing services may hold the topic from an earlier invocation.
       if ((await admin.listTopics()).includes(topic)) {
         await admin.deleteTopics({ topics: [topic] });
@@ -72,22 +98,5 @@ export class KafkaHost implements BrokerHost {
       await admin.createTopics({ waitForLeaders: false, topics: [{ topic, numPartitions, configEntries }] });
     });
     this.partitions.set(topic, numPartitions);
-  }
-
-  /** An idle kafkajs connection spins a timer, so none is kept. */
-  private async administer(work: (admin: Admin) => Promise<void>): Promise<void> {
-    const { Kafka, logLevel } = (await import("kafkajs")).default;
-    const { host, port } = this.server.address;
-    const admin = new Kafka({
-      brokers: [`${host}:${port}`],
-      logLevel: logLevel.NOTHING,
-      connectionTimeout: 10_000,
-    }).admin();
-    try {
-      await admin.connect();
-      await work(admin);
-    } finally {
-      await admin.disconnect();
-    }
   }
 }

@@ -7,14 +7,15 @@ import { freePort, LOOPBACK } from "../../system/ports.js";
 import { spawnTree } from "../../system/process.js";
 import { runProgram } from "../../system/programs.js";
 import { kafkaPrograms } from "./install.js";
+import { type KafkaChoice, type KafkaDetails, saslListener } from "./sasl.js";
 import { CLUSTER_ID, HEAP_FLAGS, JVM_FLAGS, kafkaProperties, probeKafka } from "./settings.js";
 
-export async function localKafka(scope: Scope, { version: wanted }: Order): Promise<Layout<ProcessNode, object>> {
-  const { java, jars, version } = await kafkaPrograms(scope, wanted);
+export async function localKafka(scope: Scope, order: Order<KafkaChoice>): Promise<Layout<ProcessNode, KafkaDetails>> {
+  const { java, jars, version } = await kafkaPrograms(scope, order.version);
   const folder = await scope.folder("kafka");
   const port = await freePort();
-  const listener = `${LOOPBACK}:${port}`;
-  const properties = kafkaProperties({ bind: listener, advertised: listener, controllerPort: await freePort() });
+  const sasl = await saslListener(order);
+  const properties = kafkaProperties({ bind: LOOPBACK, port, sasl, controllerPort: await freePort() });
   // Paths are relative to the working directory, so that none needs the escapes of a properties file.
   const lines = Object.entries({ ...properties, "log.dirs": "data" }).map(([name, value]) => `${name}=${value}\n`);
   await writeFile(join(folder.path, "server.properties"), lines);
@@ -38,5 +39,5 @@ export async function localKafka(scope: Scope, { version: wanted }: Order): Prom
     probe: async (address) => ((await probeKafka(address)) ? version : undefined),
     remove: folder.remove,
   };
-  return { nodes: [node], details: {} };
+  return { nodes: [node], details: { sasl } };
 }

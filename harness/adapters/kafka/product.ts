@@ -5,11 +5,18 @@ export const kafka = {
   title: "Kafka",
   role: "broker",
   advice: kafkaAdvice,
-  placeholders: ["brokers", "host", "port"],
+  placeholders: ["brokers", "host", "port", "user", "password"],
+  placeholderNeeds: { user: "sasl", password: "sasl" },
+  serviceKeys: ({ z }: SchemaKit) => ({
+    sasl: z.boolean().optional().describe("Your processes log in, with PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."),
+  }),
   sinkSchema: ({ z, name }: SchemaKit) =>
-    z.strictObject({ topic: name, partitions: z.number().int().min(1).max(64).default(4) }),
+    z.strictObject({
+      topic: z.union([name, z.array(name).min(1)]),
+      partitions: z.number().int().min(1).max(64).default(4),
+    }),
   sinkProblems: ({ topic }) =>
-    /^[\w.-]+$|\$\{/.test(topic)
+    [topic].flat().every((one) => /^[\w.-]+$|\$\{/.test(one))
       ? []
       : [{ path: ["topic"], message: "a Kafka topic has only letters, digits and . _ -" }],
   destinationKey: "topic",
@@ -19,4 +26,4 @@ export const kafka = {
     plain: { KAFKA_BROKERS: "${kafka.brokers}" },
     spring: { SPRING_KAFKA_BOOTSTRAP_SERVERS: "${kafka.brokers}" },
   },
-} satisfies BrokerProduct<{ topic: string }>;
+} satisfies BrokerProduct<{ topic: string | string[] }>;

@@ -67,7 +67,8 @@ export class TopicReader {
       if (batch.control && abort >= 0) aborted.splice(abort, 1);
       if (batch.control || (batch.transactional && abort >= 0)) continue;
       for (const message of batch.messages) {
-        if (message.offset >= start) onMessage({ ...message, partition, messageId: message.headers.id });
+        if (message.offset >= start)
+          onMessage({ ...message, destination: this.topic, partition, messageId: message.headers.id });
       }
     }
   }

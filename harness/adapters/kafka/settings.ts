@@ -1,5 +1,6 @@
 import { connect } from "node:net";
 import type { Address } from "../../providers/server.js";
+import { type SaslListener, saslProperties } from "./sasl.js";
 
 export const KAFKA_VERSION = "4.3.1";
 export const CLUSTER_ID = "b3V0Ym94LWNyYXNodGVzdA";
@@ -16,22 +17,26 @@ export const JVM_FLAGS = [
 export const HEAP_FLAGS = ["-Xms256m", "-Xmx768m"];
 
 interface Listeners {
-  /** `host:port` that the client listener binds. */
+  /** The host that the clients' listeners bind. They advertise loopback. */
   bind: string;
-  advertised: string;
+  port: number;
+  sasl: SaslListener | undefined;
   controllerPort: number;
 }
 
 /** The properties of a node that is both broker and controller, for both providers. */
-export function kafkaProperties({ bind, advertised, controllerPort }: Listeners): Record<string, string | number> {
+export function kafkaProperties({ bind, port, sasl, controllerPort }: Listeners): Record<string, string | number> {
+  const listeners = (host: string): string =>
+    `PLAINTEXT://${host}:${port}${sasl ? `,SASL://${host}:${sasl.port}` : ""}`;
   return {
+    ...(sasl && saslProperties(sasl)),
     "process.roles": "broker,controller",
     "node.id": 1,
     "controller.quorum.voters": `1@127.0.0.1:${controllerPort}`,
     "controller.listener.names": "CONTROLLER",
-    listeners: `PLAINTEXT://${bind},CONTROLLER://127.0.0.1:${controllerPort}`,
-    "advertised.listeners": `PLAINTEXT://${advertised}`,
-    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+    listeners: `${listeners(bind)},CONTROLLER://127.0.0.1:${controllerPort}`,
+    "advertised.listeners": listeners("127.0.0.1"),
+    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT",
     "inter.broker.listener.name": "PLAINTEXT",
     "auto.create.topics.enable": "false",
 

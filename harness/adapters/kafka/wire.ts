@@ -1,5 +1,5 @@
 import { Framer, type Framing } from "../../gate/framer.js";
-import type { Piece, Recogniser, Reply, Request, Wire } from "../../gate/wire.js";
+import { type Piece, type Recogniser, type Reply, type Request, type Wire, WireError } from "../../gate/wire.js";
 import type { EventRef } from "../../model/history.js";
 import type { Address } from "../../providers/server.js";
 import { afterFetched, afterShareFetched } from "./fetch.js";
@@ -13,6 +13,8 @@ const API = {
   metadata: 3,
   offsetCommit: 8,
   joinGroup: 11,
+  saslHandshake: 17,
+  apiVersions: 18,
   endTxn: 26,
   groupHeartbeat: 68,
   shareFetch: 78,
@@ -36,6 +38,8 @@ export class KafkaClientState {
     sinksOf: Topics["sinksOf"],
     readonly advertised: Address,
     readonly gate: Address,
+    /** The listener requires a login. */
+    readonly sasl = false,
   ) {
     this.topics = { names: new Map(), sinksOf };
   }
@@ -74,6 +78,9 @@ export class KafkaWire implements Wire {
   private readonly replies = new Framer(SIZED);
   private readonly awaited = new Map<number, Awaited>();
   private fetching = false;
+  private loggingIn = false;
+  /** After version 0 of the SASL handshake, this many messages each way are bare tokens with no header. */
+  private readonly tokens = { requests: 0, replies: 0 };
 
   constructor(
     private readonly recogniser: Recogniser,
@@ -89,16 +96,34 @@ export class KafkaWire implements Wire {
   }
 
   private request(bytes: Buffer): Piece {
+    if (this.tokens.requests > 0) {
+      this.tokens.requests -= 1;
+      this.tokens.replies += 1;
+      return { bytes };
+    }
     const reader = new KafkaReader(bytes, 4);
     const awaited: Awaited = { key: reader.int16(), version: reader.int16() };
     const correlation = reader.int32();
     reader.string();
+    this.followLogin(reader, awaited);
     const step = this.step(startBody(reader, awaited), awaited);
     if (step?.request.expectsReply !== false) this.awaited.set(correlation, { ...awaited, ...step });
     const joins = awaited.key === API.joinGroup || awaited.key === API.groupHeartbeat;
     const subscribes = awaited.key === API.fetch && !this.fetching;
     this.fetching ||= subscribes;
     return { bytes, request: step?.request, notice: joins ? "joined-group" : subscribes ? "subscribed" : undefined };
+  }
+
+  private followLogin(reader: KafkaReader, { key, version }: Awaited): void {
+    if (key === API.apiVersions || this.loggingIn) return;
+    this.loggingIn = key === API.saslHandshake;
+    if (this.loggingIn && !this.state.sasl) {
+      throw new WireError(
+        "it asks for a SASL login, which is off. Set services.kafka.sasl to true, and give it ${kafka.user} and ${kafka.password}",
+      );
+    }
+    if (!this.loggingIn && this.state.sasl) throw new WireError("it does not log in, and services.kafka.sasl is true");
+    if (this.loggingIn && version === 0) this.tokens.requests = reader.string() === "PLAIN" ? 1 : 2;
   }
 
   private step(reader: KafkaReader, { key, version }: Awaited): Step | undefined {
@@ -162,6 +187,10 @@ export class KafkaWire implements Wire {
   }
 
   private reply(original: Buffer): Piece {
+    if (this.tokens.replies > 0) {
+      this.tokens.replies -= 1;
+      return { bytes: original };
+    }
     const correlation = new KafkaReader(original, 4).int32();
     const awaited = this.awaited.get(correlation);
     this.awaited.delete(correlation);

@@ -4,8 +4,8 @@ import type { Credentials } from "../../providers/server.js";
 import type { DatabaseAdapter } from "../adapter.js";
 import { postgresContainers } from "./container.js";
 import { PostgresHost } from "./host.js";
+import { readSchema } from "./init-schema.js";
 import { draftStage, exampleStage } from "./init-stage.js";
-import { readSchema } from "./init-tables.js";
 import { postgresSource } from "./install.js";
 import { localPostgres } from "./local.js";
 import { postgres } from "./product.js";
@@ -25,8 +25,8 @@ export const postgresAdapter: DatabaseAdapter<PostgresHost> = {
   recipes: [postgresRecipe],
   start: async (provider, choice) => new PostgresHost(serverOf(await provider.start(postgresRecipe, choice))),
   checkStageSql,
-  draftStage: async (schemaFile) =>
-    schemaFile
-      ? draftStage(await readSchema(schemaFile))
+  draftStage: async (files, variables) =>
+    files.length > 0
+      ? draftStage(await readSchema(files, variables))
       : exampleStage("stage.sql is only an example. With --schema FILE, init drafts it from your tables."),
 };

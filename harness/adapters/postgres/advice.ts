@@ -13,7 +13,8 @@ export const postgresAdvice: Advice = {
         node: "query_timeout in node-postgres (`extra` in TypeORM, which reuses that connection unless you exit)",
         jvm: "socketTimeout in pgjdbc",
         go: "a context with a timeout in pgx",
-        python: "command_timeout in asyncpg",
+        python:
+          "command_timeout in asyncpg; in psycopg, which has no deadline of its own, asyncio.wait_for or a watchdog that exits, since tcp_user_timeout and keepalives miss a proxy that has gone silent",
         dotnet: "Command Timeout in Npgsql",
       },
     },

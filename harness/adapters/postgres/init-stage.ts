@@ -1,6 +1,7 @@
 import type { StageDraft } from "../adapter.js";
 import { fillerFor, needsInteger, outboxesIn, plain, type Roles, rolesIn } from "./init-columns.js";
-import type { Column, Schema, Table } from "./init-tables.js";
+import type { Schema } from "./init-schema.js";
+import type { Column, Table } from "./init-tables.js";
 
 const EXAMPLE = `INSERT INTO outbox (id, aggregate_id, payload)
 VALUES (\${event.id}, \${event.aggregate}, \${event.payload})`;

@@ -1,7 +1,4 @@
 import type { AlterTableCmd, ColumnDef, Constraint, Node, RangeVar, TypeName } from "libpg-query";
-import { messageOf, UsageError } from "../../model/errors.js";
-import { lineAt } from "../../model/lines.js";
-import { readScript } from "./script-read.js";
 
 export interface Column {
   name: string;
@@ -33,16 +30,35 @@ function within<T>(tree: unknown, key: string): T[] {
 }
 
 const wordsIn = (tree: unknown): string[] => within<{ sval: string }>(tree, "String").map(({ sval }) => sval);
+const textsIn = (tree: unknown): string[] =>
+  within<{ sval?: { sval: string } }>(tree, "A_Const").flatMap(({ sval }) => sval?.sval ?? []);
 
 /** The tables that a series of statements leaves behind, so a dump and a chain of migrations read alike. */
-class Catalog {
+export class Catalog {
   tables: Table[] = [];
   private readonly types = new Map<string, Pick<Column, "type" | "length" | "choices">>();
 
+  private searchPath = ["public"];
+
+  /** Each file has a session of its own. */
+  beginFile(): void {
+    this.searchPath = ["public"];
+  }
+
   apply(node: Node): void {
-    if ("CreateStmt" in node && !node.CreateStmt.partbound && !this.find(node.CreateStmt.relation)) {
-      const { relation, tableElts = [] } = node.CreateStmt;
-      const table: Table = { schema: relation?.schemaname ?? "public", name: relation?.relname ?? "", columns: [] };
+    if ("VariableSetStmt" in node) {
+      this.setSearchPath(textsIn(node));
+    } else if ("SelectStmt" in node) {
+      const [setting, path = ""] = textsIn(node);
+      if (setting === "search_path") this.setSearchPath(path.split(",").map((name) => name.trim().replaceAll('"', "")));
+    } else if ("AlterObjectSchemaStmt" in node) {
+      const table = this.find(node.AlterObjectSchemaStmt.relation);
+      if (table) table.schema = node.AlterObjectSchemaStmt.newschema ?? table.schema;
+    } else if ("CreateStmt" in node && !node.CreateStmt.partbound) {
+      const { relation: { schemaname = this.searchPath[0] ?? "public", relname = "" } = {}, tableElts = [] } =
+        node.CreateStmt;
+      if (this.find({ schemaname, relname })) return;
+      const table: Table = { schema: schemaname, name: relname, columns: [] };
       this.tables.push(table);
       for (const element of tableElts) this.add(table, element);
     } else if ("AlterTableStmt" in node) {
@@ -72,8 +88,16 @@ class Catalog {
     }
   }
 
-  private find({ schemaname = "public", relname }: RangeVar = {}): Table | undefined {
-    return this.tables.find(({ schema, name }) => schema === schemaname && name === relname);
+  private setSearchPath(names: string[]): void {
+    const usable = names.filter((name) => !/^(\$user|pg_catalog|pg_temp|)$/.test(name));
+    this.searchPath = usable.length > 0 ? usable : ["public"];
+  }
+
+  private find({ schemaname, relname }: RangeVar = {}): Table | undefined {
+    const named = this.tables.filter(({ name }) => name === relname);
+    return (schemaname ? [schemaname] : this.searchPath).flatMap((wanted) =>
+      named.filter(({ schema }) => schema === wanted),
+    )[0];
   }
 
   private forget(relation: RangeVar | undefined): void {
@@ -109,7 +133,7 @@ class Catalog {
       if (contype === "CONSTR_IDENTITY" || contype === "CONSTR_GENERATED") column.generated = true;
       if (contype === "CONSTR_DEFAULT") this.setDefault(column, raw_expr);
       if (contype === "CONSTR_CHECK" && names.length === 1 && wordsIn(within(raw_expr, "name")).includes("=")) {
-        const texts = within<{ sval?: { sval: string } }>(raw_expr, "A_Const").flatMap(({ sval }) => sval?.sval ?? []);
+        const texts = textsIn(raw_expr);
         if (texts.length > 0 && !column.type.startsWith("json")) column.choices = texts;
       }
       const parent = this.find(pktable);
@@ -136,32 +160,4 @@ class Catalog {
       Object.assign(column, this.typeOf(within<ColumnDef>(def, "ColumnDef")[0]?.typeName));
     }
   }
-}
-
-export interface Schema {
-  tables: Table[];
-  /** A table's or column's name as SQL, in quotes only if it needs them. */
-  quote(name: string): string;
-}
-
-/** Reads a schema file with Postgres's own parser. No server is needed. */
-export async function readSchema(file: string): Promise<Schema> {
-  const { statements } = await readScript(file);
-  const { hasSqlDetails, loadModule, parseSync, scanSync } = await import("libpg-query");
-  await loadModule();
-  const catalog = new Catalog();
-  for (const { head, text, line } of statements) {
-    if (!/^(create|alter|drop) (unlogged |unique )?(table|type|domain|index)\b/.test(head)) continue;
-    try {
-      for (const { stmt } of parseSync(text).stmts ?? []) if (stmt) catalog.apply(stmt);
-    } catch (error) {
-      if (!hasSqlDetails(error)) throw error;
-      const offset = error.sqlDetails?.cursorPosition ?? 0;
-      throw new UsageError(`${file}:${line + lineAt(text, offset) - 1}: ${messageOf(error).slice(0, 400)}`);
-    }
-  }
-  // Keyword kinds 0 to 2 are the words that may name a column.
-  const isBare = (name: string): boolean =>
-    /^[a-z_][a-z0-9_]*$/.test(name) && (scanSync(name).tokens[0]?.keywordKind ?? 0) <= 2;
-  return { tables: catalog.tables, quote: (name) => (isBare(name) ? name : `"${name.replaceAll('"', '""')}"`) };
 }

@@ -5,6 +5,7 @@ import { messageOf, ServiceError } from "../../model/errors.js";
 import type { Scope } from "../../providers/scope.js";
 import { fetchedSource, type Source, satisfies } from "../../providers/source.js";
 import { aptEntry, aptUnpacked, hasApt, libraryPath } from "../../system/apt.js";
+import { condaClient, condaEnvironment } from "../../system/conda.js";
 import { kegFolders, versionsIn } from "../../system/install-folders.js";
 import { findProgram, pathFolders, runProgram } from "../../system/programs.js";
 
@@ -21,7 +22,7 @@ const UNWANTED = /^(libllvm|libz3|locales|libc-l10n|ssl-cert|postgresql(-client)
 const packageOf = (wanted?: string): string => (wanted ? `postgresql-${Number.parseInt(wanted, 10)}` : "postgresql");
 const advice = (wanted?: string): string =>
   `install Postgres ${wanted ?? `${OLDEST} or later`} (apt install ${packageOf(wanted)}, or brew install ` +
-  `postgresql@${Number.parseInt(wanted ?? "17", 10)}), or start a Docker engine`;
+  `postgresql@${Number.parseInt(wanted ?? "17", 10)}), put micromamba or conda on PATH and give a version, or start a Docker engine`;
 
 async function firstFit(
   folders: string[],
@@ -55,6 +56,18 @@ export async function postgresSource(): Promise<Source> {
   return fetchedSource(aptEntry(packageOf()), "the postgresql package, by apt", hasApt(), advice());
 }
 
+async function fromConda(scope: Scope, client: string, version: string): Promise<PostgresPrograms> {
+  const { path } = await scope.folder("postgres-programs");
+  await chmod(path, 0o755);
+  const prefix = join(path, "env");
+  await condaEnvironment(client, { name: "postgresql", version, prefix }, scope).catch((error) => {
+    throw new ServiceError(`Postgres ${version} could not be had from conda-forge: ${messageOf(error)}`);
+  });
+  const programs = await firstFit([join(prefix, "bin")], {}, version);
+  if (!programs) throw new ServiceError(`the Postgres from conda-forge does not run: ${advice(version)}`);
+  return programs;
+}
+
 /** Finds or gets Postgres. With `forOthers`, another user can run what it gives. */
 export async function postgresPrograms(
   scope: Scope,
@@ -63,6 +76,8 @@ export async function postgresPrograms(
 ): Promise<PostgresPrograms> {
   const found = await installed(wanted);
   if (found) return found;
+  const conda = wanted && condaClient();
+  if (conda) return fromConda(scope, conda, wanted);
   if (!hasApt()) throw new ServiceError(`Postgres was not found: ${advice(wanted)}`);
   let root = await aptUnpacked(packageOf(wanted), UNWANTED, scope).catch((error) => {
     throw new ServiceError(`Postgres could not be had: ${advice(wanted)}. ${messageOf(error)}`);

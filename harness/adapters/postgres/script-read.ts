@@ -2,6 +2,7 @@ import { UsageError } from "../../model/errors.js";
 import { readTextFile } from "../../system/text-file.js";
 import { type Statement, splitScript } from "./script-split.js";
 import { hasNoBreakSpace, tokensOf } from "./script-tokens.js";
+import { substitute, unsetPlaceholder } from "./script-variables.js";
 
 export interface Script {
   statements: Statement[];
@@ -21,18 +22,18 @@ function refusalOf({ head, text }: Statement): string | undefined {
   }
   if (/^\\(ir?|include(_relative)?)$/.test(head)) return `${head} is a psql command. List that file in setup.sql`;
   if (head.startsWith("\\")) return `${head} is a psql command, not SQL. Remove it, or run psql in setup.command`;
-  if (!/[\u00a0\ufffd]/.test(text)) return undefined;
+  if (!/[\u00a0\ufffd]/.test(text)) return unsetPlaceholder(text);
   for (const token of tokensOf(text)) {
     if (hasNoBreakSpace(token)) return "this statement has a no-break space. Use plain spaces";
     if (token.kind !== "comment" && token.text.includes("\ufffd")) {
       return "this statement has bytes that are not UTF-8. Save the file as UTF-8";
     }
   }
-  return undefined;
+  return unsetPlaceholder(text);
 }
 
 /** The statements of a SQL file. What cannot be run is refused here, before any of it has been. */
-export async function readScript(file: string): Promise<Script> {
+export async function readScript(file: string, variables: Record<string, string> = {}): Promise<Script> {
   const text = await readTextFile(file);
   if (text.startsWith("PGDMP") || text.includes("\0")) {
     throw new UsageError(
@@ -40,7 +41,7 @@ export async function readScript(file: string): Promise<Script> {
         "pg_dump --schema-only --format=plain, or pg_restore --file=schema.sql",
     );
   }
-  const all = splitScript(text);
+  const all = substitute(splitScript(text), variables);
   const otherEncoding = all.some(({ head, text }) => head.startsWith("set client_encoding") && !/utf-?8/i.test(text));
   const statements = all.filter(({ head }) => !NOT_FOR_THE_SERVER.test(head));
   for (const statement of statements) {

@@ -6,6 +6,7 @@ import { messageOf, UsageError } from "../../model/errors.js";
 import { lineAt } from "../../model/lines.js";
 import { readScript } from "./script-read.js";
 import type { Statement } from "./script-split.js";
+import { syntaxAdvice } from "./script-variables.js";
 
 /** What Postgres said about `sql`, with its detail and hint, and the line of `sql` that it points at, from 1. */
 export function explainSqlError(error: unknown, sql: string): { line: number; message: string } {
@@ -70,8 +71,12 @@ async function attemptWithRoles(client: pg.Client, statement: Statement): Promis
 }
 
 /** Runs a SQL file on a superuser's connection, one statement at a time, and leaves the session as a new one. */
-export async function runScript(client: pg.Client, file: string): Promise<void> {
-  const { statements, isDump } = await readScript(file);
+export async function runScript(
+  client: pg.Client,
+  file: string,
+  variables: Record<string, string> = {},
+): Promise<void> {
+  const { statements, isDump } = await readScript(file, variables);
   let begunAt = 0;
   try {
     for (const statement of statements) {
@@ -81,7 +86,7 @@ export async function runScript(client: pg.Client, file: string): Promise<void> 
       const { line, message } = explainSqlError(refusal, statement.text);
       const advice = statement.head.startsWith("create extension")
         ? "\n  For an extension that Postgres does not ship, name an image that has it in services.postgres.image."
-        : "";
+        : syntaxAdvice(statement.text, message);
       throw new UsageError(`${file}:${statement.line + line - 1}: ${message}${advice}`, { cause: refusal });
     }
     if (client.getTransactionStatus() !== "I") {

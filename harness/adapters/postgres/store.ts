@@ -32,10 +32,10 @@ export class PostgresStore extends Database implements Store {
     return new PostgresWire(recogniser);
   }
 
-  async runFile(path: string): Promise<void> {
+  async runFile(path: string, variables: Record<string, string>): Promise<void> {
     const client = await this.connect();
     try {
-      await runScript(client, path);
+      await runScript(client, path, variables);
     } finally {
       // A dump changes its session's search path, which the next file must not inherit.
       client.release(true);

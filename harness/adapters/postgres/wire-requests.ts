@@ -9,8 +9,10 @@ import { summarise, type Traits, traitsOf } from "./traits.js";
 
 export const TYPED: Framing = { headBytes: 5, sizeAt: (bytes, at) => 1 + bytes.readInt32BE(at + 1) };
 const UNTYPED: Framing = { headBytes: 8, sizeAt: (bytes, at) => bytes.readInt32BE(at) };
-const ASKS_FOR_ENCRYPTION = [80877103, 80877104];
+const [ASKS_FOR_TLS, ASKS_FOR_GSS] = [80877103, 80877104];
 const COPY_IN = /\bcopy\b[^;]*\bfrom stdin\b/i;
+
+export const asksForTls = (message: Buffer): boolean => message.length === 8 && message.readInt32BE(4) === ASKS_FOR_TLS;
 
 /** Requests for which the server owes a reply. */
 export interface Owed {
@@ -79,6 +81,7 @@ function parametersOf(reader: Reader): string {
 
 /** The client's side of Postgres's protocol. A step is a simple query, or extended messages up to a Sync or Flush. */
 export class PostgresRequests {
+  deniedTls = false;
   private readonly framer = new Framer(UNTYPED);
   private readonly group = new Gatherer();
   private readonly prepared = new Map<string, Sql>();
@@ -105,7 +108,8 @@ export class PostgresRequests {
   }
 
   private opening(message: Buffer): Piece {
-    if (ASKS_FOR_ENCRYPTION.includes(message.readInt32BE(4))) return { bytes: Buffer.from("N"), turnBack: true };
+    this.deniedTls = asksForTls(message);
+    if (this.deniedTls || message.readInt32BE(4) === ASKS_FOR_GSS) return { bytes: Buffer.from("N"), turnBack: true };
     this.framer.framing = TYPED;
     return { bytes: message };
   }

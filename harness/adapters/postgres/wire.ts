@@ -4,7 +4,7 @@ import { Reader } from "../../gate/reader.js";
 import type { Piece, Recogniser, Reply, Wire } from "../../gate/wire.js";
 import type { EventRef } from "../../model/history.js";
 import { ReplicationStream } from "./replication.js";
-import { type Owed, PostgresRequests, TYPED } from "./wire-requests.js";
+import { asksForTls, type Owed, PostgresRequests, TYPED } from "./wire-requests.js";
 
 /** A longer reply is passed on in parts, and only its last part can be held. */
 const HELD_BYTES = 4 * 2 ** 20;
@@ -49,6 +49,14 @@ export class PostgresWire implements Wire {
   constructor(private readonly recogniser: Recogniser) {
     this.stream = new ReplicationStream(recogniser);
     this.requests = new PostgresRequests(recogniser, this.stream, (owed) => this.owed.push(owed));
+  }
+
+  get deniedTls(): boolean {
+    return this.requests.deniedTls;
+  }
+
+  agreeToTls(first: Buffer): Buffer | undefined {
+    return asksForTls(first) ? Buffer.from("S") : undefined;
   }
 
   fromClient(chunk: Buffer): Piece[] {

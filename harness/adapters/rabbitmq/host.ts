@@ -10,17 +10,19 @@ import { AmqpWire } from "./wire.js";
 /** Each worker has a virtual host. A config that cannot be told one gets `/`, and its own turn. */
 export class RabbitHost implements BrokerHost {
   readonly secrets: string[];
+  readonly front: RabbitServer;
   private readonly vhosts: Vhost[];
 
   constructor(readonly server: RabbitServer) {
     this.secrets = [server.credentials.password];
+    this.front = server;
     this.vhosts = server.vhosts.map((name) => new Vhost(server, name));
   }
 
-  needsTurn({ relay, stage, consumers }: Config): boolean {
+  needsTurn({ relay, stage, consumers, sidecars }: Config): boolean {
     const inDefaultVhost = (part: unknown): boolean =>
       mentions(part, "rabbitmq.port") && !mentions(part, "rabbitmq.vhost");
-    return [relay, stage, ...consumers].some(inDefaultVhost);
+    return [relay, stage, ...consumers, ...sidecars].some(inDefaultVhost);
   }
 
   async open(visit: Visit): Promise<BrokerRun> {
@@ -29,7 +31,7 @@ export class RabbitHost implements BrokerHost {
     const sinks = new RabbitSinks(vhost, visit);
     await sinks.prepare();
     return {
-      values: (address) => this.values(address, vhost.name),
+      values: (address, secure) => this.values(address, vhost.name, secure ? "amqps" : "amqp"),
       wires: () => () => new AmqpWire(visit.recogniser, sinks),
       read: () => sinks.read(),
       route: sinks.routable ? (present) => sinks.route(present) : undefined,
@@ -42,10 +44,10 @@ export class RabbitHost implements BrokerHost {
     await Promise.allSettled(this.vhosts.map((vhost) => vhost.remove(vhost.others).finally(() => vhost.close())));
   }
 
-  private values({ host, port }: Address, vhost: string): Values {
+  private values({ host, port }: Address, vhost: string, scheme: string): Values {
     const { user, password } = this.server.credentials;
     return {
-      "rabbitmq.url": `amqp://${user}:${encodeURIComponent(password)}@${host}:${port}/${encodeURIComponent(vhost)}`,
+      "rabbitmq.url": `${scheme}://${user}:${encodeURIComponent(password)}@${host}:${port}/${encodeURIComponent(vhost)}`,
       "rabbitmq.host": host,
       "rabbitmq.port": `${port}`,
       "rabbitmq.user": user,

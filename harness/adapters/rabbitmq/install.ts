@@ -5,6 +5,7 @@ import { messageOf, ServiceError } from "../../model/errors.js";
 import type { Scope } from "../../providers/scope.js";
 import { fetchedSource, type Source } from "../../providers/source.js";
 import { aptEntry, aptUnpacked, hasApt, libraryPath } from "../../system/apt.js";
+import { condaClient, condaEnvironment } from "../../system/conda.js";
 import { kegFolders } from "../../system/install-folders.js";
 import { findProgram, pathFolders } from "../../system/programs.js";
 
@@ -57,8 +58,20 @@ function systemErlang(): { epmd: string; PATH: string } {
   return { epmd, PATH: [...pathFolders(), dirname(erl)].join(delimiter) };
 }
 
+async function fromConda(scope: Scope, client: string, version: string, folder: string): Promise<RabbitPrograms> {
+  const prefix = join(folder, "env");
+  await condaEnvironment(client, { name: PACKAGE, version, prefix }, scope).catch((error) => {
+    throw new ServiceError(`RabbitMQ ${version} could not be had from conda-forge: ${messageOf(error)}`);
+  });
+  await linkCore(join(prefix, "lib/rabbitmq"), join(folder, "rabbitmq"));
+  const PATH = [join(prefix, "bin"), ...pathFolders()].join(delimiter);
+  return { server: `rabbitmq/sbin/${PACKAGE}`, epmd: join(prefix, "bin/epmd"), env: { PATH } };
+}
+
 /** Finds or gets RabbitMQ, to be run in `folder`. What it takes to run an unpacked one is written there. */
-export async function rabbitPrograms(scope: Scope, folder: string): Promise<RabbitPrograms> {
+export async function rabbitPrograms(scope: Scope, folder: string, version?: string): Promise<RabbitPrograms> {
+  const conda = version && condaClient();
+  if (conda) return fromConda(scope, conda, version, folder);
   const found = installed();
   if (found) {
     const { epmd, PATH } = systemErlang();

@@ -17,9 +17,12 @@ import {
   vhostNames,
 } from "./settings.js";
 
-export async function localRabbit(scope: Scope, { tenants }: Order): Promise<Layout<ProcessNode, RabbitDetails>> {
+export async function localRabbit(
+  scope: Scope,
+  { tenants, version }: Order,
+): Promise<Layout<ProcessNode, RabbitDetails>> {
   const folder = await scope.folder("rabbitmq");
-  const programs = await rabbitPrograms(scope, folder.path);
+  const programs = await rabbitPrograms(scope, folder.path, version);
   const credentials = newCredentials();
   const vhosts = vhostNames(tenants);
   const port = await freePort();

@@ -8,7 +8,10 @@ export const rabbitmq = {
   placeholders: ["url", "host", "port", "user", "password", "vhost"],
   sinkSchema: ({ z, name }: SchemaKit) =>
     z.strictObject({
-      exchange: name.optional().describe("The harness binds a queue of its own to it."),
+      exchange: z
+        .union([name, z.array(name).min(1)])
+        .optional()
+        .describe("The harness binds a queue of its own to each."),
       type: z.enum(["topic", "direct", "fanout"]).default("topic"),
       bindingKey: z.string().default("#"),
       queue: name.optional().describe("The queue to read. Without `exchange`, the relay publishes straight to it."),
@@ -23,4 +26,4 @@ export const rabbitmq = {
     plain: { AMQP_URL: "${rabbitmq.url}" },
     spring: { SPRING_RABBITMQ_ADDRESSES: "${rabbitmq.url}" },
   },
-} satisfies BrokerProduct<{ exchange?: string; queue?: string }>;
+} satisfies BrokerProduct<{ exchange?: string | string[]; queue?: string }>;

@@ -9,6 +9,7 @@ const NOT_FOUND = 404;
 interface RabbitSink extends NonNullable<SinkConfig["rabbitmq"]> {
   config: SinkConfig;
   queue: string;
+  exchanges: string[];
   ownQueue: boolean;
   consumer?: { channel: Channel; tag: string } | undefined;
 }
@@ -17,6 +18,7 @@ function foundIn({ content, fields, properties }: ConsumeMessage): Found {
   const text = (value: unknown): string =>
     typeof value === "object" && !Buffer.isBuffer(value) ? JSON.stringify(value) : String(value);
   return {
+    destination: fields.exchange,
     key: Buffer.from(fields.routingKey),
     headers: Object.fromEntries(Object.entries(properties.headers ?? {}).map(([name, value]) => [name, text(value)])),
     body: content,
@@ -40,12 +42,13 @@ export class RabbitSinks implements Topology {
       const { rabbitmq } = config;
       if (!rabbitmq) return [];
       const ownQueue = rabbitmq.queue === undefined || rabbitmq.declaredBy === "harness";
-      return [{ ...rabbitmq, config, ownQueue, queue: rabbitmq.queue ?? `outbox-crashtest.sink.${sinkName(config)}` }];
+      const queue = rabbitmq.queue ?? `outbox-crashtest.sink.${sinkName(config)}`;
+      return [{ ...rabbitmq, config, ownQueue, queue, exchanges: [rabbitmq.exchange ?? []].flat() }];
     });
   }
 
   get routable(): boolean {
-    return this.sinks.some((sink) => sink.exchange !== undefined && sink.ownQueue);
+    return this.sinks.some((sink) => sink.exchanges.length > 0 && sink.ownQueue);
   }
 
   /** Declaring is slow, so what the harness declares stays from one run to the next. The rest is removed. */
@@ -56,9 +59,9 @@ export class RabbitSinks implements Topology {
     const fresh = vhost.declaredFor !== signature;
     vhost.declaredFor = undefined;
     if (fresh) {
-      for (const { exchange, queue } of this.sinks) {
+      for (const { exchanges, queue } of this.sinks) {
         vhost.own.queue.add(queue);
-        if (exchange !== undefined) vhost.own.exchange.add(exchange);
+        for (const exchange of exchanges) vhost.own.exchange.add(exchange);
       }
       await vhost.remove(vhost.own);
       await vhost.declareRefuser();
@@ -69,7 +72,7 @@ export class RabbitSinks implements Topology {
 
   sinksOf(exchange: string, routingKey: string): string[] {
     const direct = this.sinks.filter(
-      (sink) => sink.exchange === exchange || (exchange === "" && sink.queue === routingKey),
+      (sink) => sink.exchanges.includes(exchange) || (exchange === "" && sink.queue === routingKey),
     );
     // Bindings that the relay made can lead anywhere.
     const possible = direct.length > 0 ? direct : this.sinks.filter((sink) => sink.declaredBy === "relay");
@@ -81,7 +84,7 @@ export class RabbitSinks implements Topology {
   }
 
   async declared(exchange: string): Promise<void> {
-    const waiting = this.sinks.filter((sink) => sink.exchange === exchange && sink.declaredBy === "relay");
+    const waiting = this.sinks.filter((sink) => sink.exchanges.includes(exchange) && sink.declaredBy === "relay");
     this.exchanges.add(exchange);
     if (this.routed) for (const sink of waiting) await this.bind(sink, true);
   }
@@ -113,9 +116,9 @@ export class RabbitSinks implements Topology {
   }
 
   private async declare(sink: RabbitSink, fresh: boolean): Promise<void> {
-    const { exchange, queue, type, declaredBy } = sink;
+    const { exchanges, queue, type, declaredBy } = sink;
     await this.vhost.use(`declare ${queue}`, async (channel) => {
-      if (exchange !== undefined && declaredBy === "harness") {
+      for (const exchange of declaredBy === "harness" ? exchanges : []) {
         this.vhost.own.exchange.add(exchange);
         this.exchanges.add(exchange);
         if (fresh && !exchange.startsWith("amq.")) await channel.assertExchange(exchange, type);
@@ -127,11 +130,12 @@ export class RabbitSinks implements Topology {
     if (fresh) await this.bind(sink, true);
   }
 
-  private async bind({ exchange, queue, bindingKey, ownQueue }: RabbitSink, present: boolean): Promise<void> {
-    if (exchange === undefined || !ownQueue || !this.exchanges.has(exchange)) return;
-    await this.vhost.use(`change the binding of ${queue}`, (channel) =>
-      present ? channel.bindQueue(queue, exchange, bindingKey) : channel.unbindQueue(queue, exchange, bindingKey),
-    );
+  private async bind({ exchanges, queue, bindingKey, ownQueue }: RabbitSink, present: boolean): Promise<void> {
+    for (const exchange of exchanges.filter((one) => ownQueue && this.exchanges.has(one))) {
+      await this.vhost.use(`change the binding of ${queue}`, (channel) =>
+        present ? channel.bindQueue(queue, exchange, bindingKey) : channel.unbindQueue(queue, exchange, bindingKey),
+      );
+    }
   }
 
   private async empty(sink: RabbitSink, channel: Channel): Promise<void> {

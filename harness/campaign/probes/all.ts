@@ -1,6 +1,7 @@
 import type { Context, TestCase } from "../test-case.js";
 import { brokerProbes } from "./brokers.js";
 import { consumerProbes } from "./consumers.js";
+import { destinationProbes } from "./destinations.js";
 import { idleProbes } from "./idle.js";
 import { instanceProbes } from "./instances.js";
 import { linkProbes } from "./links.js";
@@ -14,6 +15,7 @@ export function probes(context: Context): TestCase[] {
     writerProbes,
     transactionProbes,
     brokerProbes,
+    destinationProbes,
     instanceProbes,
     linkProbes,
     consumerProbes,

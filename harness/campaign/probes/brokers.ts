@@ -4,7 +4,7 @@ import * as act from "../../model/builders.js";
 import type { Broker } from "../../model/config.js";
 import type { Kind } from "../../model/kinds.js";
 import { OVERSIZED_BYTES } from "../../model/payload.js";
-import { stagesPayload } from "../../model/placeholders.js";
+import { variesPayload } from "../../model/placeholders.js";
 import { brokersRead, type Context, reactionMs, type TestCase } from "../test-case.js";
 import { afterBackingOff, endure, probe, workload } from "./probe.js";
 
@@ -65,7 +65,7 @@ function oneBroker(context: Context, broker: Broker): TestCase[] {
 
 export function refusesOversized({ subject: { config } }: Context): boolean {
   const tooLarge = (broker: Broker): boolean => (adviceOn(broker).largestBytes ?? OVERSIZED_BYTES) < OVERSIZED_BYTES;
-  return stagesPayload(config) && brokersRead(config).some(tooLarge);
+  return variesPayload(config) && brokersRead(config).some(tooLarge);
 }
 
 export function brokerProbes(context: Context): TestCase[] {

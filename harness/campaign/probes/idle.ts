@@ -21,9 +21,10 @@ export function idleProbes({ profile, subject: { config } }: Context): TestCase[
   const marked = [workload(), act.settle({ marked: true })];
   const waits = profile.marks ? undefined : "short";
   const claim = profile.steps.get("a")?.find(({ step }) => step.claimed.length > 0 && step.events.length === 0);
+  const connected = !profile.timing.cron;
   // The sweep silences a connection before a step. These leave a listener deaf, and a session holding locks.
   const silences = {
-    idle: [workload(), act.settle(), act.silence("a", database), workload()],
+    idle: connected && [workload(), act.settle(), act.silence("a", database), workload()],
     claimed: claim && [workload(), act.runUntil("a", act.applied(claim.name)), act.silence("a"), workload()],
   };
   return [
@@ -31,7 +32,7 @@ export function idleProbes({ profile, subject: { config } }: Context): TestCase[
       actions ? [probe(`silence/${name}`, ["no-deadline"], actions, { waits: "short" })] : [],
     ),
     probe("while-down", ["loses-position"], [...marked, act.kill("a"), ...whileAway], { waits }),
-    probe("quiet-tail", ["notify-only"], [...marked, act.cut("a", database), one], { waits }),
+    ...(connected ? [probe("quiet-tail", ["notify-only"], [...marked, act.cut("a", database), one], { waits })] : []),
     probe(
       "quiet-tail/outage",
       ["notify-only"],

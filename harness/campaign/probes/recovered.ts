@@ -4,10 +4,12 @@ import type { Run } from "../../engine/run.js";
 import * as act from "../../model/builders.js";
 import type { Action } from "../../model/plan.js";
 import { shifted } from "../chain.js";
-import { brokersRead, type Context, coastMs, reactionMs, type TestCase } from "../test-case.js";
+import { brokersRead, type Context, coastMs, paceMs, reactionMs, type TestCase } from "../test-case.js";
 import { catchUp, probe } from "./probe.js";
 
 const ROUNDS = { least: 12, most: 30 };
+/** Each round waits for a poll, so a relay that polls seldom gets only as many as this has polls, and at least three. */
+const ROUNDS_MS = 65_000;
 
 /** Each fault that a mark or an ack can be wrong about, and last the one that ends the process. */
 function secondFaults({ profile, subject: { config } }: Context): Action[][] {
@@ -36,11 +38,12 @@ function secondFaults({ profile, subject: { config } }: Context): Action[][] {
 export function recoveredProbes(context: Context, recovery: TestCase, run: Run): TestCase[] {
   const { incidents, faults, drain } = run.history;
   const lives = incidents.filter(({ what, actor }) => what === "started" && actor === "a").length;
-  if (lives > 1 || run.violations.length + run.doubts.length > 0) return [];
+  if (lives > 1 || context.profile.timing.cron || run.violations.length + run.doubts.length > 0) return [];
   const inTurn = (rounds: Action[][]): Action[] =>
     rounds.flatMap((actions, round) => [...actions.map((action) => shifted(action, round)), catchUp(context)]);
   const roundMs = ((drain?.canary?.at ?? 0) - (faults[0]?.at ?? 0)) / 1000 + context.profile.markMs;
-  const rounds = Math.max(ROUNDS.least, Math.min(ROUNDS.most, Math.floor(context.longMs / Math.max(1, roundMs))));
+  const least = Math.min(ROUNDS.least, Math.max(3, Math.floor(ROUNDS_MS / paceMs(context.profile))));
+  const rounds = Math.max(least, Math.min(ROUNDS.most, Math.floor(context.longMs / Math.max(1, roundMs))));
   const what = recovery.name.replace(/^recovery\//, "");
   return [
     probe(`recovered/${what}`, [], inTurn([recovery.actions, ...secondFaults(context)])),

@@ -2,7 +2,7 @@
 import { adviceOn, databaseOf } from "../../adapters/products.js";
 import * as act from "../../model/builders.js";
 import { stagesInRelay } from "../../model/config.js";
-import { stagesPayload } from "../../model/placeholders.js";
+import { variesPayload } from "../../model/placeholders.js";
 import type { Action, World } from "../../model/plan.js";
 import { type Context, coastMs, reactionMs, type TestCase } from "../test-case.js";
 import { describeWorld, FIRST_IDS, kindOf, partsOf, permitted, ZONES } from "../worlds.js";
@@ -45,7 +45,7 @@ function sizes(context: Context): TestCase[] {
     act.coast(coastMs(profile)),
     act.kill("a"),
   ];
-  const payloads = stagesPayload(subject.config) ? (["awkward", "large"] as const) : [];
+  const payloads = variesPayload(subject.config) ? (["awkward", "large"] as const) : [];
   const edges = [profile.batch, profile.batch + 1].filter((events) => affordable(context, events) === events);
   return [
     ...["agg-2 v1", "agg-1 v4", "agg-2 v6"].map((event) =>

@@ -9,7 +9,7 @@ import { folderWith } from "./folder.js";
 async function draft(files, options = {}) {
   const folder = folderWith(files);
   const file = join(folder, "crashtest.yaml");
-  const schema = files["my schema.sql"] === undefined ? undefined : join(folder, "my schema.sql");
+  const schema = files["my schema.sql"] === undefined ? undefined : [join(folder, "my schema.sql")];
   const printed = (await init({ config: file, schema, ...options })).join("\n");
   return { folder, printed, text: readFileSync(file, "utf8"), config: (await loadConfig(file)).config };
 }
@@ -31,7 +31,7 @@ test.each([
   ["django", "integer", { aggregate: "order_id", payload: "message" }],
   ["partitioned", "integer", { id: "event_id", aggregate: "stream_id", version: "stream_version", payload: "content" }],
 ])("finds the event's columns in the %s schema", async (name, aggregateType, columns) => {
-  const { config, printed } = await draft({}, { schema: resolve(`test/data/schemas/${name}.sql`) });
+  const { config, printed } = await draft({}, { schema: [resolve(`test/data/schemas/${name}.sql`)] });
   const found = [...config.stage.sql.matchAll(/\$\{event\.(\w+)\}.* -- (.*)/g)].map((match) => match.slice(1));
   expect(Object.fromEntries(found)).toEqual(columns);
   expect(config.stage.aggregateType).toBe(aggregateType);
@@ -96,7 +96,7 @@ test("overwrites no file of the user's", async () => {
 test("writes nothing when the schema is wrong, and names the line", async () => {
   const folder = folderWith({ "s.sql": "-- tables\nCREATE TABLE outbox (\n  id int,\n  payload json,,\n);" });
   const config = join(folder, "c.yaml");
-  await expect(init({ config, schema: join(folder, "s.sql") })).rejects.toThrow(/s.sql:4: syntax error/);
+  await expect(init({ config, schema: [join(folder, "s.sql")] })).rejects.toThrow(/s.sql:4: syntax error/);
   await expect(init({ config: "schema.sql" })).rejects.toThrow("--schema schema.sql");
   expect(existsSync(config)).toBe(false);
 });

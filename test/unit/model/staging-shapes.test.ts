@@ -13,7 +13,7 @@ test("a malformed payload has the event's id, and is not JSON", () => {
 test("an event takes the version that its rolled-back try left unused", () => {
   const history = { events: [], transactions: [] };
   const context = {
-    subject: { config: { stage: { sql: "" } } },
+    subject: { config: { stage: { sql: "" }, sinks: [] } },
     plan: { seed: 1 },
     journal: new Journal(history, () => 0),
     sinks: { finder: new Set() },

@@ -65,7 +65,7 @@ describe("a payload", () => {
     ["the body is not JSON", staged.slice(0, -1)],
     ["the payload is not in the body", `{"id":"${id}"}`],
   ])("is altered: %s", (how, body) => {
-    expect(alteration(staged, body)).toContain(how);
+    expect(alteration(staged, body).altered).toContain(how);
   });
 });
 

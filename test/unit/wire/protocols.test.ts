@@ -1,12 +1,9 @@
-import { once } from "node:events";
-import { createServer } from "node:net";
-import { connect } from "node:tls";
 import { expect, test } from "vitest";
 import { KafkaClientState, KafkaWire } from "../../../harness/adapters/kafka/wire.js";
 import { readProperties } from "../../../harness/adapters/rabbitmq/frames.js";
 import { Reader } from "../../../harness/gate/reader.js";
 import { execute, FLUSH, message, SYNC, started } from "./postgres-messages.js";
-import { GATE, SERVICES, transcript, wires } from "./streams.js";
+import { GATE, transcript, wires } from "./streams.js";
 
 const hex = (text: string) => Buffer.from(text.replaceAll(/\s/g, ""), "hex");
 const sized = (bytes: Buffer) => Buffer.concat([hex(bytes.length.toString(16).padStart(8, "0")), bytes]);
@@ -42,17 +39,6 @@ test.each([
 ])("a client that begins %j is told which protocol is supported", (greeting, problem) => {
   const greet = () => wires("rabbitmq")().fromClient(Buffer.from(greeting, "latin1"));
   expect(greet).toThrow(`${problem}, and only AMQP 0-9-1 is supported`);
-});
-
-test("every wire names a TLS handshake", async () => {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const client = connect(server.address().port, "127.0.0.1");
-  const [socket] = await once(server, "connection");
-  const [hello] = await once(socket, "data");
-  for (const end of [client, socket]) end.destroy();
-  server.close();
-  for (const service of SERVICES) expect(() => wires(service)().fromClient(hello)).toThrow("Turn TLS off");
 });
 
 const BROKER = { host: "127.0.0.1", port: 0x4bc8 };
