@@ -4,14 +4,13 @@ import { pollingRelay } from "./lib/relays.js";
 
 const POLLING = { variant: "polling", config: pollingRelay("kafka"), env: { OUTBOX_POLL_MS: "500" } };
 
-/** From each COMMIT to the broker's ack, in milliseconds, shortest first. The first event only warms the relay up. */
+/** From each COMMIT to the broker's ack, in milliseconds, shortest first. */
 function delays({ events, transactions, steps }: History): number[] {
   return events
     .map(({ transaction }, event) => {
       const publish = steps.find((step) => step.operation === "publish" && step.events.includes(event));
-      return Math.round(((publish?.answered ?? 0) - (transactions[transaction]?.commitSent ?? 0)) / 100) / 10;
+      return ((publish?.answered ?? 0) - (transactions[transaction]?.commitSent ?? 0)) / 1000;
     })
-    .slice(1)
     .sort((a, b) => a - b);
 }
 

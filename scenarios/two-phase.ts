@@ -1,4 +1,4 @@
-import { after, drain, fact, heal, kill, network, runUntil, scenario, sql, stage } from "../harness/index.js";
+import { drain, fact, heal, kill, network, runUntil, scenario, sql, stage } from "../harness/index.js";
 import { beginOrder, countOrders, DUAL_WRITE, ordersSaved } from "./lib/dual-write.js";
 import { observed } from "./lib/observed.js";
 
@@ -40,7 +40,7 @@ export default [
     claim: "A kill between the publish and COMMIT PREPARED leaves the event sent and its transaction in doubt.",
     actions: [
       beginOrder(),
-      runUntil("app", after({ ack: 1 })),
+      runUntil("app", { phase: "before", statement: "COMMIT PREPARED" }),
       kill("app"),
       drain(),
       countOrders(),

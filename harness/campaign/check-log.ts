@@ -6,8 +6,8 @@ import { findingId, type Violation } from "../model/results.js";
 import type { Sighting } from "./confirm.js";
 import type { TestCase } from "./test-case.js";
 
-/** Histories kept for the report, beyond those of the findings themselves. */
-const KEPT = { passing: 12, perCause: 5, inconclusive: 10 };
+/** The report gets the history of every run that did not pass, and of this many that did. */
+const PASSES_KEPT = 12;
 
 export interface CaseSighting extends Sighting {
   test: TestCase;
@@ -28,7 +28,7 @@ export class CheckLog {
   readonly watchers: { run?(test: TestCase, run: Run): void; sighting?(sighting: CaseSighting): void }[] = [];
   private readonly seen: Pick<CaseSighting, "test" | "violation" | "hurried">[] = [];
   private readonly ranks = new Map<string, number>();
-  private readonly kept = new Map<string, number>();
+  private passesKept = 0;
 
   constructor(
     private readonly store: ResultStore,
@@ -79,13 +79,7 @@ export class CheckLog {
     return this.store.add(rank, withHistory ? result : { ...result, history: undefined }, run, this.source).replay;
   }
 
-  private keeps({ violations: [first], doubts }: Run): boolean {
-    const [group, most] = first
-      ? [findingId(first), KEPT.perCause]
-      : doubts.length > 0
-        ? ["doubt", KEPT.inconclusive]
-        : ["pass", KEPT.passing];
-    this.kept.set(group, (this.kept.get(group) ?? 0) + 1);
-    return (this.kept.get(group) ?? 0) <= most;
+  private keeps({ violations, doubts }: Run): boolean {
+    return violations.length + doubts.length > 0 || this.passesKept++ < PASSES_KEPT;
   }
 }

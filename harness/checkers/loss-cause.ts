@@ -148,7 +148,7 @@ export function explainLoss(analysis: Analysis, sink: Sink, event: EventRef): Ev
   const reading = READINGS.reduce<Reading>((found, read) => found || read(lost), undefined) || {
     cause: "never-published",
     story: `It was never published, though a later event was. ${unread}.${last ? ` Before that, ${faultClause(history, last)}.` : ""}`,
-    steps: [lost.claims.at(-1)],
+    steps: [],
     evidence: targetOf(last),
   };
   const parked = history.parked?.some((one) => one.event === event)

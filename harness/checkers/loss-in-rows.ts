@@ -34,7 +34,7 @@ export function markedUnsent(lost: LostEvent, mark: RowChange): Reading {
   const { analysis, history, event, sink, claims, received, publishes, broker, sequel } = lost;
   const write = analysis.authorOf(mark)?.write;
   const [asked, marked] = [analysis.askedAt(mark), changeSentence(lost, mark)];
-  const base = { steps: [claims.at(-1), publishes.at(-1), write], evidence: write?.statement };
+  const base = { steps: [publishes.at(-1), write], evidence: write?.statement };
   if (!received && publishes.length === 0 && claims.every(({ offered }) => offered > asked))
     return { ...base, cause: "marks-unread-rows", story: `${marked}, though it had never read that row.` };
 

@@ -72,7 +72,7 @@ export function subjectFor({ scenario: { config }, folder }: Entry): Promise<Sub
   return typeof config === "string" ? loadConfig(resolve(folder, config)) : subjectOf(config, folder);
 }
 
-/** The scenarios that the command line asks for, and a line for each tag that it leaves out. */
+/** The scenarios that the command line asks for, and a line for each one that it leaves out. */
 export async function select(wanted: string[], tags: string[]): Promise<{ entries: Entry[]; leftOut: string[] }> {
   const all = await bundled();
   const known = [...new Set(all.flatMap(({ scenario }) => scenario.tag ?? []))];
@@ -80,12 +80,11 @@ export async function select(wanted: string[], tags: string[]): Promise<{ entrie
   if (unknown !== undefined)
     throw new UsageError(`No scenario has the tag "${unknown}". The tags are: ${known.join(", ")}`);
   if (wanted.length === 0) {
-    const leftOut = known
-      .filter((tag) => !tags.includes(tag))
-      .map((tag) => {
-        const names = all.filter(({ scenario }) => scenario.tag === tag).map(({ scenario }) => fullName(scenario));
-        return `${names.join(", ")} (add --tag ${tag} to run them)`;
-      });
+    const leftOut = all.flatMap(({ scenario }) =>
+      scenario.tag === undefined || tags.includes(scenario.tag)
+        ? []
+        : `${fullName(scenario)} (add --tag ${scenario.tag} to run it)`,
+    );
     return { entries: all.filter(({ scenario: { tag } }) => tag === undefined || tags.includes(tag)), leftOut };
   }
   const chosen = new Map<string, Entry>();

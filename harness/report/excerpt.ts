@@ -22,7 +22,6 @@ export interface Whole {
   steps: number;
   workingSteps: number;
   events: number;
-  outputs: number;
   ended: Moment;
   /** By sink, then by kept event. */
   sendCounts: number[][];
@@ -82,8 +81,6 @@ function keepSteps(
     const step = history.steps[index] as Step;
     return {
       ...step,
-      statement: shorten(step.statement, MAX_TEXT),
-      detail: shorten(step.detail, MAX_TEXT),
       reply: clip(step.reply),
       events: some(step.events),
       claimed: some(step.claimed),
@@ -151,8 +148,9 @@ function cut(history: History, violations: Violation[]): Pick<ExcerptedRun, "his
       says: describeAction(fault.action),
     })),
     incidents: near(history.incidents),
-    output: near(history.output).map((output) => ({ ...output, text: plain(shorten(output.text, 2 * MAX_TEXT)) })),
+    output: history.output.map((output) => ({ ...output, text: plain(output.text) })),
     changes: near(history.changes).map((change) => ({ ...change, events: events(change.events) })),
+    parked: history.parked?.flatMap(({ event, at }) => events([event]).map((kept) => ({ event: kept, at }))),
     rests: near(history.rests),
     sinks: sinks.map(({ sink, sends }) => ({ ...sink, sends })),
     effects: history.effects.map((one) => ({ ...one, counts: keptEvents.map((ref) => one.counts[ref] ?? 0) })),
@@ -169,7 +167,6 @@ function cut(history: History, violations: Violation[]): Pick<ExcerptedRun, "his
       steps: history.steps.length,
       workingSteps: idle.filter((isIdle) => !isIdle).length,
       events: history.events.length,
-      outputs: history.output.length,
       ended: lastMoment(history),
       sendCounts: sinks.map(({ counts }) => counts),
       pictures: history.sinks.map((sink) => pictureOf(history, sink, allEvents)),

@@ -3,7 +3,7 @@ import { gzipSync } from "node:zlib";
 import type { Results } from "../model/results.js";
 import type { ExcerptedRun } from "./excerpt.js";
 import { packHistories } from "./histories.js";
-import { OUTCOME_WORDS, titleOf } from "./phrases.js";
+import { inOrderOfHarm, OUTCOME_WORDS, titleOf } from "./phrases.js";
 import { findingLines, oneLine, runLine, summaryLines } from "./terminal.js";
 
 /** The page's bundled script and style sheet. */
@@ -48,7 +48,7 @@ function withoutScript(results: Results, folder: string): string {
   return [
     "The diagrams need JavaScript. Download this file and open it in a browser.",
     summaryLines(results, folder, false),
-    ...results.findings.map((finding) => findingLines(finding, folder, false)),
+    ...inOrderOfHarm(results.findings).map((finding) => findingLines(finding, folder, false)),
     runs.map((run) => runLine(run, false)).join("\n"),
   ]
     .join("\n\n")

@@ -1,15 +1,26 @@
 // What every report says in the same words. The page's script uses it too, so it imports nothing from Node.
+import type { Guarantee } from "../model/guarantees.js";
 import { remedyFor } from "../model/remedies.js";
-import type { Finding, GuaranteeState, Hazard, Measurement, Results, RunResult } from "../model/results.js";
+import {
+  type Finding,
+  findingId,
+  type GuaranteeState,
+  type Hazard,
+  type Measurement,
+  type Results,
+  type RunResult,
+  type Violation,
+} from "../model/results.js";
 import { groupBy } from "../model/search.js";
 import { plural } from "../model/wording.js";
 
-/** A run's verdict, with the passes that rest on an expected violation set apart. */
-export type Outcome = RunResult["verdict"] | "expected";
+/** A run's verdict. Set apart are a pass that rests on an expected violation, and a failure that shows no new finding. */
+export type Outcome = RunResult["verdict"] | "expected" | "accepted";
 
 export const OUTCOME_WORDS: Record<Outcome, string> = {
   fail: "failed",
   inconclusive: "inconclusive",
+  accepted: "known or waived",
   expected: "broken as expected",
   pass: "passed",
 };
@@ -22,7 +33,36 @@ export const STATE_WORDS: Record<GuaranteeState["state"], string> = {
   "not-tested": "not tested",
 };
 
-export function outcomeOf(run: Pick<RunResult, "verdict" | "expected">): Outcome {
+/** The guarantees, from the one whose breach does the most harm. */
+const HARM: Guarantee[] = [
+  "no-loss",
+  "no-phantom",
+  "effects-once",
+  "intact",
+  "order",
+  "progress",
+  "stable-id",
+  "bounded-duplicates",
+];
+const STATUSES: Finding["status"][] = ["new", "known", "waived"];
+
+/** The new findings first, and within each status losses first. */
+export function inOrderOfHarm(findings: Finding[]): Finding[] {
+  return findings.toSorted(
+    (a, b) =>
+      STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) || HARM.indexOf(a.guarantee) - HARM.indexOf(b.guarantee),
+  );
+}
+
+function isAccepted({ scenario, violations }: RunResult, findings: Finding[]): boolean {
+  const own = findings.filter(({ config }) => config === undefined || scenario.startsWith(`${config}: `));
+  const statusOf = (violation: Violation): Finding["status"] =>
+    own.find(({ id, covers = [] }) => [id, ...covers].includes(findingId(violation)))?.status ?? "new";
+  return violations.length > 0 && violations.every((violation) => statusOf(violation) !== "new");
+}
+
+export function outcomeOf(run: RunResult, findings: Finding[] = []): Outcome {
+  if (run.verdict === "fail" && isAccepted(run, findings)) return "accepted";
   return run.verdict === "pass" && run.expected.length > 0 ? "expected" : run.verdict;
 }
 
@@ -96,9 +136,9 @@ export function remediesOf({ violations }: RunResult): string {
 }
 
 /** Such as "12 runs: 1 failed, 11 passed". */
-export function runTally({ runs }: Results): string {
+export function runTally({ runs, findings }: Results): string {
   const parts = OUTCOMES.flatMap((outcome) => {
-    const count = runs.filter((run) => outcomeOf(run) === outcome).length;
+    const count = runs.filter((run) => outcomeOf(run, findings) === outcome).length;
     return count > 0 ? [`${count} ${OUTCOME_WORDS[outcome]}`] : [];
   });
   return [plural(runs.length, "run"), parts.join(", ")].filter(Boolean).join(": ");

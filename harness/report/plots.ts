@@ -1,4 +1,5 @@
 import type { History, Moment, Series, Step } from "../model/history.js";
+import { closingEvents } from "../model/reading.js";
 
 export interface Plot extends Series {
   /** `steps` holds each value until the next. */
@@ -49,15 +50,18 @@ function derivedPlots(history: History): Plot[] {
   const acks = ackMoments(history);
   const changes: Series["points"] = [];
   const latencies: Series["points"] = [];
+  const closing = closingEvents(history);
   history.events.forEach((event, ref) => {
-    const { outcome, ended } = history.transactions[event.transaction] ?? {};
+    const { outcome, ended, commitSent = ended ?? 0 } = history.transactions[event.transaction] ?? {};
     if (outcome !== "committed" || ended === undefined) return;
     // A relay can see a commit before the writer hears of it.
     const acked = Math.max(acks[ref] ?? Infinity, ended);
     if (acked > ended) changes.push([ended, 1]);
     if (acked === Infinity) return;
     if (acked > ended) changes.push([acked, -1]);
-    latencies.push([acked, (acked - ended) / 1000]);
+    // An event that was published before its COMMIT has no such time, and a run's measurements leave the canary out.
+    const at = acks[ref] ?? 0;
+    if (at > commitSent && !closing.has(ref)) latencies.push([at, (at - commitSent) / 1000]);
   });
   let size = 0;
   const backlog: Series["points"] = [[0, 0]];

@@ -1,5 +1,5 @@
 import type { EventRef, History, Sink } from "../model/history.js";
-import { groupBy, isCommitted, owedEvents } from "../model/reading.js";
+import { groupBy, isCommitted, owedEvents, streamOf } from "../model/reading.js";
 
 /** From the least alarming to the most. A cell that stands for many sends shows the last that applies. */
 export const MARKS = ["first", "repeat", "altered", "late", "phantom", "missing"] as const;
@@ -27,9 +27,10 @@ function markSends(history: History, sink: Sink): SendCell[] {
   const seen = new Set<EventRef>();
   // A broker orders nothing across partitions, so an event can be late only within its own.
   const newest = new Map<string, number>();
-  const cells = sink.sends.map(({ event, partition, altered }): SendCell => {
-    const { aggregate, version = 0 } = history.events[event] ?? {};
-    const key = `${aggregate}/${partition}`;
+  const cells = sink.sends.map((send): SendCell => {
+    const { event, partition, altered } = send;
+    const { version = 0 } = history.events[event] ?? {};
+    const key = `${streamOf(history, send)}/${partition}`;
     const overtaken = version < (newest.get(key) ?? 0);
     const repeat = seen.has(event);
     seen.add(event);

@@ -11,6 +11,7 @@ import {
   findingName,
   findingTally,
   hazardLine,
+  inOrderOfHarm,
   measured,
   type Outcome,
   outcomeOf,
@@ -27,7 +28,13 @@ import {
 
 type Style = "green" | "red" | "yellow" | "magenta" | "dim" | "bold";
 
-const STYLES: Record<Outcome, Style> = { pass: "green", fail: "red", inconclusive: "yellow", expected: "magenta" };
+const STYLES: Record<Outcome, Style> = {
+  pass: "green",
+  fail: "red",
+  inconclusive: "yellow",
+  expected: "magenta",
+  accepted: "magenta",
+};
 const STATE_STYLES = { held: "green", violated: "red", "not-tested": "yellow" } as const;
 const PROBLEMS_SHOWN = 10;
 
@@ -110,7 +117,7 @@ function checkLines(results: Results, colour: boolean): string[] {
     ...section("Survived", kindNotes(results, "tested")),
     ...section("Not tested", kindNotes(results, "not-tested")),
     `Findings: ${findingTally(results)}`,
-    ...results.findings.map((finding) => item(`${finding.status}: ${findingName(finding)}`)),
+    ...inOrderOfHarm(results.findings).map((finding) => item(`${finding.status}: ${findingName(finding)}`)),
     ...results.resolved.map((id) => item(`resolved: ${id}`)),
   ];
 }

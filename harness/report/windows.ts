@@ -48,10 +48,17 @@ export function dullSteps(history: History, violations: Violation[]): boolean[] 
   const pointedAt = new Set(named);
   // A step that was never sent has no transaction, so it belongs with the open one on its connection, if any.
   const atWork = new Set<number>();
-  return idleSteps(history).map((idle, index) => {
-    const { connection, transaction = -1, sent, ends } = history.steps[index] as Step;
-    const interrupted = sent === undefined && atWork.has(connection);
-    const dull = idle && !interrupted && !pointedAt.has(index) && !telling.has(transaction);
+  const idleness = idleSteps(history);
+  const finishes = ({ boundary }: Step): boolean => boundary === "commit-prepared";
+  // What an unsent step would have done is not known, unless others like it were seen to do nothing.
+  const polls = new Set(
+    history.steps.flatMap((step, index) => (idleness[index] && step.sent && !finishes(step) ? step.statement : [])),
+  );
+  return idleness.map((idle, index) => {
+    const step = history.steps[index] as Step;
+    const { connection, transaction = -1, sent, ends, statement, opens } = step;
+    const interrupted = sent === undefined && (atWork.has(connection) || !(polls.has(statement) || opens));
+    const dull = idle && !finishes(step) && !interrupted && !pointedAt.has(index) && !telling.has(transaction);
     if (dull || ends) atWork.delete(connection);
     else atWork.add(connection);
     return dull;

@@ -1,47 +1,9 @@
 // The report in real Chromium, opened from a file as a downloaded artifact would be.
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { type Browser, chromium, type Page } from "playwright-core";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { writeOutput } from "../../harness/explore/output.js";
-import type { Results } from "../../harness/model/results.js";
+import { statSync } from "node:fs";
+import { expect, test } from "vitest";
+import { select } from "../../harness/explore/catalogue.js";
 import { failedRun, finding, lossAfter, recorder, results, run } from "../unit/report/samples.js";
-
-const folder = mkdtempSync(join(tmpdir(), "report-"));
-const file = join(folder, "index.html");
-let browser: Browser;
-let page: Page;
-let complaints: string[];
-
-beforeAll(async () => {
-  const find = "command -v google-chrome || command -v chromium || command -v chromium-browser";
-  browser = await chromium.launch({ executablePath: execFileSync("sh", ["-c", find], { encoding: "utf8" }).trim() });
-});
-afterEach(async () => {
-  await page.context().close();
-  expect(complaints).toEqual([]);
-});
-afterAll(async () => {
-  await browser.close();
-  rmSync(folder, { recursive: true });
-});
-
-async function open(all: Results, hash = "", options = {}) {
-  await writeOutput(folder, all, new Map());
-  page = await (await browser.newContext(options)).newPage();
-  page.setDefaultTimeout(10_000);
-  complaints = [];
-  page.on("console", (message) => complaints.push(message.text()));
-  page.on("pageerror", (error) => complaints.push(error.message));
-  page.on("request", (request) => request.url().startsWith(pathToFileURL(file).href) || complaints.push(request.url()));
-  await page.goto(pathToFileURL(file).href + hash);
-}
-
-const visible = (selector: string) => page.locator(selector).filter({ visible: true });
-const sees = (selector: string, text: string | RegExp) => visible(selector).filter({ hasText: text }).first().waitFor();
+import { file, folder, open, page, sees, visible } from "./page.js";
 
 function check(loss = lossAfter(0)) {
   const failed = failedRun("sweep/2", { cell: { point: "after mark", fault: "kill" } }, loss);
@@ -178,4 +140,146 @@ test("5,000 runs, one of them of 100,000 events, fit in 20 MB and keep the guilt
   await sees(".notice", "of 300,005 steps");
   await sees(".selected-row", /Step 150004.*guilty/);
   await sees(".trail", "Following agg-1 v1");
+});
+
+const inView = (locator) =>
+  locator.evaluate((element) => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return element.contains(document.elementFromPoint(x + width / 2, y + Math.min(height / 2, 8)));
+  });
+const focused = () => page.locator(":focus");
+const isCut = (locator) => locator.evaluate((element) => element.scrollWidth > element.clientWidth + 1);
+
+test("a reload keeps the filter, a finding's selection, the theme and the scroll position", async () => {
+  await open(check(), "", { viewport: { width: 1200, height: 500 } });
+  await page.getByRole("button", { name: "Theme" }).click();
+  await visible('[data-id="step-3"]').click();
+  await page.getByRole("searchbox").fill("marks-early");
+  await page.getByRole("button", { name: /failed 1/ }).click();
+  const top = await page.evaluate("scrollY");
+  expect(top).toBeGreaterThan(500);
+  await page.reload();
+  await sees(".selected-row", "Step 3");
+  await sees("button", "Theme: light");
+  await sees('[aria-pressed="true"]', "failed");
+  expect(await page.getByRole("searchbox").inputValue()).toBe("marks-early");
+  await expect.poll(() => page.evaluate("scrollY")).toBe(top);
+});
+
+test("the filter searches sinks, brokers, faults and guarantees", async () => {
+  const untested = { ...run("").guarantees, order: { state: "not-tested" } };
+  const other = {
+    sinks: {},
+    actions: [],
+    guarantees: Object.fromEntries(Object.keys(untested).map((name) => [name, untested.order])),
+  };
+  await open(results([run("one", { sinks: { audit: run("").sinks.kafka }, brokers: ["kafka"] }), run("two", other)]));
+  for (const word of ["audit", "kafka", "kill", "order"]) {
+    await page.getByRole("searchbox").fill(word);
+    await expect.poll(() => page.locator(".runs strong").allTextContents()).toEqual(["one"]);
+  }
+});
+
+test("a known finding is ◆ everywhere, and a pass says how many runs were inconclusive", async () => {
+  const all = check();
+  all.runs.push(run("sweep/3", { verdict: "inconclusive", cell: { point: "later", fault: "kill" } }));
+  const known = finding(all.runs[1], { status: "known" });
+  const guarantees = { ...all.guarantees, "no-loss": { state: "violated" } };
+  all.runs[1].guarantees = guarantees;
+  await open({
+    ...all,
+    verdict: "pass",
+    guarantees,
+    findings: [known],
+    kinds: [{ kind: "marks-early", state: "found" }],
+  });
+  await sees(".verdict", "1 run was inconclusive");
+  await sees("#coverage dl", "The process gets SIGKILL");
+  expect(await visible("main .fail:not(.legend *)").count()).toBe(0);
+  await page.getByRole("link", { name: "kill, after mark: known or waived" }).click();
+  await sees("h1", "sweep/2: known or waived");
+  await sees(".run .judgement .badge", "◆");
+  expect(await visible(".run .fail").count()).toBe(0);
+});
+
+test("the headline counts each scenario that is left out", async () => {
+  const [usual, all] = [await select([], []), await select([], ["debezium"])];
+  await open(results([run("one")], { leftOut: usual.leftOut }));
+  await sees(".verdict", `${all.entries.length - usual.entries.length} left out`);
+});
+
+test("findings come in order of harm", async () => {
+  const all = check();
+  const findings = ["bounded-duplicates", "progress", "order", "no-loss"].map((guarantee) =>
+    finding(all.runs[1], { id: guarantee, guarantee }),
+  );
+  await open({ ...all, findings });
+  await sees(".finding", "no-loss");
+  expect(await page.locator(".finding h3 code").allTextContents()).toEqual([
+    "no-loss",
+    "order",
+    "progress",
+    "bounded-duplicates",
+  ]);
+});
+
+test("a link to a section goes there every time, also from a run, and takes the focus along", async () => {
+  await open(check(), "", { viewport: { width: 1200, height: 400 } });
+  const runs = page.getByRole("link", { name: "Runs", exact: true });
+  await runs.click();
+  await page.getByRole("link", { name: "Open the whole run" }).first().click();
+  await sees("h1", "sweep/2");
+  await runs.press("Enter");
+  await expect.poll(() => inView(page.locator("#runs h2"))).toBe(true);
+  await page.keyboard.press("Tab");
+  expect(await focused().getAttribute("type")).toBe("search");
+  for (const _ of [1, 2]) {
+    await page.getByRole("link", { name: /kinds of fault not tested/ }).click();
+    await expect.poll(() => inView(page.locator("#untested h2"))).toBe(true);
+  }
+});
+
+test("Enter on a send takes the focus to its step, and a plot gives its values", async () => {
+  await open(check(lossAfter(3)), "#run=sweep/2");
+  await page.getByRole("button", { name: "agg-3 v1: first send" }).press("Enter");
+  await sees(".trail", "Following agg-3 v1");
+  await expect.poll(() => focused().getAttribute("class")).toMatch(/followed selected/);
+  expect(await inView(focused())).toBe(true);
+  expect(await visible(".row.guilty").count()).toBe(0);
+  const plot = page.getByRole("img", { name: /^Commit to ack/ });
+  await plot.focus();
+  await page.keyboard.press("End");
+  await sees("output", /^[\d.]+ ms at [\d.]+ ms$/);
+  await page.getByRole("img", { name: /^Backlog/ }).hover();
+  await sees("output", /events? at/);
+});
+
+test("all of a relay's output is a click away", async () => {
+  const loss = lossAfter(0);
+  loss.history.output = Array.from({ length: 3000 }, (_, at) => ({ at: 4 * at, actor: "a", text: `line ${at}\n` }));
+  await open(check(loss));
+  await sees(".output", /earlier lines.*this moment.*later lines/s);
+  await page.getByRole("button", { name: "Show all 3000 lines" }).click();
+  await sees(".output", /^line 0\n.*line 2999$/s);
+});
+
+test("at 390 px nothing is cut off, a click shows its result, and the focus stays clear of the fixed column", async () => {
+  const all = check();
+  for (let index = 0; index < 12; index++)
+    all.runs.push(run(`more/${index}`, { cell: { point: "a point", fault: `fault ${index}` } }));
+  await open(all, "", { viewport: { width: 390, height: 700 } });
+  await sees(".row.guilty", "UPDATE");
+  expect([
+    await isCut(page.locator(".bar")),
+    await isCut(page.locator(".diagram-box")),
+    await isCut(page.locator(".guilty .label")),
+  ]).toEqual([false, false, false]);
+  await visible('[data-id="step-3"]').click();
+  await sees(".selected-row", "Step 3");
+  await expect.poll(() => inView(page.locator(".selected-row h4"))).toBe(true);
+  await page.getByRole("link", { name: /^fault 11,/ }).focus();
+  for (let left = 11; left > 0; left--) {
+    await page.keyboard.press("ArrowLeft");
+    expect(await inView(focused())).toBe(true);
+  }
 });

@@ -1,8 +1,8 @@
 import { Framer, type Framing, Gatherer } from "../../gate/framer.js";
 import { Reader } from "../../gate/reader.js";
-import { DETAIL_LENGTH, type Piece, type Recogniser, type Request, WireError } from "../../gate/wire.js";
+import { type Piece, type Recogniser, type Request, WireError } from "../../gate/wire.js";
 import type { EventRef } from "../../model/history.js";
-import { shorten } from "../../model/wording.js";
+import { plural, shorten } from "../../model/wording.js";
 import type { ReplicationStream } from "./replication.js";
 import { abridge, normalise } from "./statement.js";
 import { summarise, type Traits, traitsOf } from "./traits.js";
@@ -10,6 +10,8 @@ import { summarise, type Traits, traitsOf } from "./traits.js";
 export const TYPED: Framing = { headBytes: 5, sizeAt: (bytes, at) => 1 + bytes.readInt32BE(at + 1) };
 const UNTYPED: Framing = { headBytes: 8, sizeAt: (bytes, at) => bytes.readInt32BE(at) };
 const [ASKS_FOR_TLS, ASKS_FOR_GSS] = [80877103, 80877104];
+/** A step keeps this much of each statement and parameter, and this many of each. It says what it leaves out. */
+const KEPT = { sql: 10_000, value: 2000, binaryBytes: 20, statements: 20, parameters: 100 };
 const COPY_IN = /\bcopy\b[^;]*\bfrom stdin\b/i;
 
 export const asksForTls = (message: Buffer): boolean => message.length === 8 && message.readInt32BE(4) === ASKS_FOR_TLS;
@@ -35,10 +37,13 @@ type Described = Omit<Request, "operation" | "events" | "expectsReply">;
 const known = new Map<string, Sql>();
 const KNOWN = { count: 500, length: 10_000 };
 
+const andMore = (count: number, noun: string): string =>
+  count > 0 ? `\n-- ${plural(count, `more ${noun}`)} not kept` : "";
+
 function sqlOf(text: string): Sql {
   const sql = known.get(text) ?? {
     statement: normalise(text),
-    detail: abridge(text.trim(), DETAIL_LENGTH),
+    detail: abridge(text.trim(), KEPT.sql) + andMore(text.trim().length - KEPT.sql, "character"),
     traits: traitsOf(text),
   };
   if (known.size >= KNOWN.count) known.clear();
@@ -69,14 +74,17 @@ function bind({ statement, detail, traits }: Sql, reader: Reader): Sql {
 
 function parametersOf(reader: Reader): string {
   reader.skip(2 * reader.uint16());
-  const shown = Array.from({ length: Math.min(reader.uint16(), 8) }, (_, index) => {
+  const count = reader.uint16();
+  const shown = Array.from({ length: Math.min(count, KEPT.parameters) }, (_, index) => {
     const length = reader.int32();
     if (length < 0) return `$${index + 1} = NULL`;
-    const value = reader.take(length).subarray(0, 250);
-    const text = value.some((byte) => byte < 9) ? `\\x${value.toString("hex", 0, 20)}` : value.toString();
-    return `$${index + 1} = ${shorten(text, 60)}`;
+    const value = reader.take(length).subarray(0, 4 * KEPT.value + 4);
+    const text = value.some((byte) => byte < 9)
+      ? `\\x${value.toString("hex", 0, KEPT.binaryBytes)}${length > KEPT.binaryBytes ? "…" : ""}`
+      : value.toString();
+    return `$${index + 1} = ${shorten(text, KEPT.value)}`;
   });
-  return shown.length > 0 ? `\n-- ${shown.join(", ")}` : "";
+  return shown.length > 0 ? `\n-- ${shown.join(", ")}${andMore(count - KEPT.parameters, "parameter")}` : "";
 }
 
 /** The client's side of Postgres's protocol. A step is a simple query, or extended messages up to a Sync or Flush. */
@@ -166,10 +174,11 @@ export class PostgresRequests {
     if (executed.length === 0) return { bytes };
     const sql = {
       statement: [...new Set(executed.map(({ statement }) => statement))].join("; "),
-      detail: executed
-        .slice(0, 3)
-        .map(({ detail }) => detail)
-        .join(";\n"),
+      detail:
+        executed
+          .slice(0, KEPT.statements)
+          .map(({ detail }) => detail)
+          .join(";\n") + andMore(executed.length - KEPT.statements, "statement"),
       ...summarise(executed.flatMap(({ traits }) => traits)),
     };
     if (COPY_IN.test(sql.statement)) {

@@ -1,16 +1,32 @@
 import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { groupBy } from "../../model/reading.js";
-import type { Results, RunResult } from "../../model/results.js";
+import type { Finding, Results, RunResult } from "../../model/results.js";
 import { OUTCOME_WORDS, outcomeOf } from "../phrases.js";
 import { moveFocus } from "./keys.js";
-import { classes, Section, SIGNS, Sign } from "./parts.js";
-import { hrefOf } from "./route.js";
+import { classes, Pairs, Section, SIGNS, Sign } from "./parts.js";
+import { hrefOf, type Routed } from "./route.js";
 
 const POINTS_AT_FIRST = 100;
 
+const FAULTS: Record<string, string> = {
+  kill: "The process gets SIGKILL, and is started again.",
+  refuse: "The broker refuses this one publish.",
+  cut: "The step's connection is reset.",
+  terminate: "The process gets SIGTERM, and is started again once it has ended.",
+  "terminate-backend": "The database ends the process's sessions.",
+  outage: "The service cannot be reached for a moment: connections close, and new ones are refused.",
+  reset: "For a moment, every connection to the service is reset.",
+  silence: "The step's connection passes nothing more, and neither side is told.",
+};
+
 /** Empty stretches are one cell each, so that a sparse grid costs no more than its runs. */
-function cellsOf(runs: RunResult[], columns: Map<string, number>, tabStop: RunResult | undefined): VNode[] {
+function cellsOf(
+  runs: RunResult[],
+  columns: Map<string, number>,
+  tabStop: RunResult | undefined,
+  findings: Finding[],
+): VNode[] {
   const filled = [...groupBy(runs, (run) => columns.get(run.cell?.fault ?? "") ?? 0)].sort(([a], [b]) => a - b);
   const gap = (from: number, to: number): VNode[] =>
     to > from ? [<td key={`gap-${from}`} colSpan={to - from} />] : [];
@@ -18,7 +34,7 @@ function cellsOf(runs: RunResult[], columns: Map<string, number>, tabStop: RunRe
     ...gap((filled[index - 1]?.[0] ?? -1) + 1, column),
     <td key={column}>
       {here.map((run) => {
-        const outcome = outcomeOf(run);
+        const outcome = outcomeOf(run, findings);
         const label = `${run.cell?.fault}, ${run.cell?.point}: ${OUTCOME_WORDS[outcome]}`;
         return (
           <a
@@ -38,9 +54,8 @@ function cellsOf(runs: RunResult[], columns: Map<string, number>, tabStop: RunRe
   return [...cells, ...gap((filled.at(-1)?.[0] ?? -1) + 1, columns.size)];
 }
 
-export function Coverage({ results }: { results: Results }): VNode | null {
-  const [onlyTrouble, setOnlyTrouble] = useState(false);
-  const [all, setAll] = useState(false);
+export function Coverage({ results, route, amend }: { results: Results } & Routed): VNode | null {
+  const [onlyTrouble, all] = [route.points === "trouble", route.points !== undefined];
   const swept = useMemo(() => results.runs.filter((run) => run.cell), [results]);
   if (swept.length === 0) return null;
   const faults = [...new Set(swept.map((run) => run.cell?.fault ?? ""))];
@@ -57,12 +72,17 @@ export function Coverage({ results }: { results: Results }): VNode | null {
     >
       <div class="toolbar">
         <span class="legend">
-          <Sign tone="pass" /> survived <Sign tone="fail" /> violation <Sign tone="inconclusive" /> inconclusive
+          <Sign tone="pass" /> survived <Sign tone="fail" /> violation <Sign tone="accepted" /> known or waived{" "}
+          <Sign tone="inconclusive" /> inconclusive
           <span class="muted">blank: does not apply, or not run</span>
         </span>
         <label>
-          <input type="checkbox" checked={onlyTrouble} onChange={() => setOnlyTrouble(!onlyTrouble)} /> Only points that
-          did not pass
+          <input
+            type="checkbox"
+            checked={onlyTrouble}
+            onChange={() => amend({ points: onlyTrouble ? undefined : "trouble" })}
+          />{" "}
+          Only points that did not pass
         </label>
       </div>
       <div class="card grid-box">
@@ -74,7 +94,7 @@ export function Coverage({ results }: { results: Results }): VNode | null {
             <tr>
               <th scope="col">point</th>
               {faults.map((fault) => (
-                <th key={fault} scope="col" title={fault}>
+                <th key={fault} scope="col" title={FAULTS[fault] ?? fault}>
                   <span>{fault}</span>
                 </th>
               ))}
@@ -86,18 +106,21 @@ export function Coverage({ results }: { results: Results }): VNode | null {
                 <th scope="row" title={point}>
                   {point}
                 </th>
-                {cellsOf(runs, columns, shown[0]?.[1][0])}
+                {cellsOf(runs, columns, shown[0]?.[1][0], results.findings)}
               </tr>
             ))}
           </tbody>
         </table>
       </div>
+      <div class="small">
+        <Pairs of={faults.map((fault) => [fault, FAULTS[fault]])} />
+      </div>
       <p class="muted small">
         A fault lands <code>before</code> a step is sent on, once it is <code>applied</code> with its reply withheld, or{" "}
-        <code>after</code> the reply.
+        <code>after</code> the reply. A <em>place</em> counts the claims and first publishes that came before the step.
       </p>
       {shown.length < points.length && (
-        <button type="button" class="more" onClick={() => setAll(true)}>
+        <button type="button" class="more" onClick={() => amend({ points: "all" })}>
           Show all {points.length} points
         </button>
       )}

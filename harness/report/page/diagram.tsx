@@ -14,6 +14,7 @@ interface Props {
   rows: Row[];
   isGuilty: (row: Row) => boolean;
   followed: EventRef;
+  isFollowed: (row: Row) => boolean;
   selected: string | undefined;
   choose: (id: string) => void;
 }
@@ -27,7 +28,7 @@ function reveal(box: HTMLElement | null, selector: string): void {
     box.scrollTop += found[0].top - top - height / 3;
 }
 
-export function Diagram({ history, rows, isGuilty, followed, selected, choose }: Props): VNode {
+export function Diagram({ history, rows, isGuilty, followed, isFollowed, selected, choose }: Props): VNode {
   const lanes = useMemo(() => lanesOf(history), [history]);
   const states = useMemo(() => {
     // A row that holds both halves of a step lasts until the second.
@@ -43,7 +44,6 @@ export function Diagram({ history, rows, isGuilty, followed, selected, choose }:
   useLayoutEffect(() => reveal(box.current, followed < 0 ? ".selected" : ".followed"), [followed]);
   useLayoutEffect(() => reveal(box.current, `[data-id="${selected}"]`), [selected]);
 
-  const isFollowed = (row: Row): boolean => row.events.includes(followed);
   const stretches = fold(rows, (row) => row.kind === "fault" || isGuilty(row), isFollowed);
   const tabStop = Math.max(
     0,

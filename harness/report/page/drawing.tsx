@@ -48,7 +48,7 @@ export function RowDrawing({ row, lanes }: { row: Row; lanes: Lane[] }): VNode {
     // Shifted by its own share of the way across, a pill covers its lane and never leaves the diagram.
     const shift = row.from === undefined ? 50 : Math.min(at, 100);
     return (
-      <span class="pill" title={text} style={{ left: `${at}%`, translate: `-${shift}% -50%` }}>
+      <span class="pill" title={text} style={{ left: `${at}%`, "--shift": `-${shift}%` }}>
         {row.kind === "fault" && <b>fault </b>}
         {text}
       </span>

@@ -22,6 +22,7 @@ const NOUNS: Partial<Record<Row["kind"], [one: string, many: string]>> = {
   acknowledge: ["acknowledgement", "acknowledgements"],
   reply: ["reply", "replies"],
   write: ["write", "writes"],
+  change: ["change", "changes"],
   receipt: ["receipt", "receipts"],
 };
 

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
 import { titleOf } from "../../adapters/products.js";
-import type { EventRef, Moment } from "../../model/history.js";
+import type { EventRef } from "../../model/history.js";
 import { actorTitle } from "../../model/wording.js";
 import type { Excerpt, KeptStep } from "../excerpt.js";
 import { stepNumber } from "./labels.js";
-import { Badge, Pairs, time } from "./parts.js";
+import { OutputAt } from "./output.js";
+import { Pairs, time } from "./parts.js";
 import type { Row } from "./row.js";
 
 interface Props {
@@ -48,28 +49,6 @@ function StepDetail({ step }: { step: KeptStep }): VNode {
   );
 }
 
-/** What the actor printed round `at`, with a rule at that moment. */
-function OutputAt({ history, actor, at }: { history: Excerpt; actor: string; at: Moment }): VNode {
-  const all = history.output.filter((output) => output.actor === actor);
-  const linesOf = (some: typeof all): string[] => some.flatMap(({ text }) => text.split("\n")).filter(Boolean);
-  const before = linesOf(all.filter((output) => output.at <= at)).slice(-6);
-  const after = linesOf(all.filter((output) => output.at > at)).slice(0, 6);
-  if (all.length === 0) return <p class="muted">No output from {actorTitle(history, actor)}.</p>;
-  return (
-    <>
-      <h5>
-        Output of {actorTitle(history, actor)}
-        {history.output.length < history.whole.outputs && " (in part)"}
-      </h5>
-      <pre class="output">
-        {before.join("\n")}
-        <span class="now">this moment</span>
-        {after.join("\n")}
-      </pre>
-    </>
-  );
-}
-
 export function Inspector({ history, row, guilty, link, followed, follow }: Props): VNode {
   const step = history.steps[row.step ?? -1];
   const fault = history.faults[row.fault ?? -1];
@@ -84,7 +63,7 @@ export function Inspector({ history, row, guilty, link, followed, follow }: Prop
           {step
             ? `Step ${stepNumber(step)}: ${actorTitle(history, step.actor)} to ${titleOf(step.service)}`
             : `${fault ? "Fault" : "At"} ${fault ? `at ${time(fault.at)}` : time(row.at)}`}{" "}
-          {guilty && <Badge tone="fail">guilty</Badge>}
+          {guilty && <b class="blame">guilty</b>}
         </span>
         <a href={link}>link to this</a>
       </h4>

@@ -27,6 +27,8 @@ export function moveFocus(event: KeyboardEvent, item: string, row: string): HTML
   if (!move) return undefined;
   event.preventDefault();
   const to = move();
-  to?.focus();
+  to?.focus({ preventScroll: true });
+  // Unlike `focus`, this keeps the scroll margin, and so clears a fixed column or heading.
+  to?.scrollIntoView({ block: "nearest", inline: "nearest" });
   return to;
 }

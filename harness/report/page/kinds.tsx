@@ -38,8 +38,12 @@ export function NotTested({ results }: { results: Results }): VNode | null {
   );
 }
 
-export function Kinds({ results: { kinds } }: { results: Results }): VNode | null {
+export function Kinds({ results: { kinds, findings } }: { results: Results }): VNode | null {
   if (kinds.length === 0) return null;
+  const toneOf = (kind: KindState["kind"], tone: Tone): Tone => {
+    const own = findings.filter((finding) => finding.kind === kind);
+    return own.length > 0 && own.every(({ status }) => status !== "new") ? "accepted" : tone;
+  };
   return (
     <Section id="kinds" title="Kinds of fault" note="The ways in which outbox relays are known to go wrong.">
       <ul class="kinds card padded">
@@ -47,8 +51,8 @@ export function Kinds({ results: { kinds } }: { results: Results }): VNode | nul
           kinds
             .filter(({ state }) => state === wanted)
             .map(({ kind, note }) => (
-              <li key={kind} class={tone}>
-                <Sign tone={tone} />
+              <li key={kind} class={toneOf(kind, tone)}>
+                <Sign tone={toneOf(kind, tone)} />
                 <div>
                   <strong>{kind}</strong> <span class="toned">{word}</span>
                   <p class="muted">{KINDS[kind]}</p>

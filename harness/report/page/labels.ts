@@ -28,6 +28,9 @@ export function leadingWith(history: Excerpt, event: EventRef): Excerpt {
     steps: history.steps.map((step) => ({ ...led(step), claimed: lead(step.claimed) })),
     transactions: history.transactions.map(led),
     receipts: history.receipts.map(led),
+    changes: history.changes.toSorted(
+      (a, b) => a.at - b.at || Number(b.events.includes(event)) - Number(a.events.includes(event)),
+    ),
   };
 }
 

@@ -2,13 +2,23 @@ import type { VNode } from "preact";
 import type { Results } from "../../model/results.js";
 import { plural, seconds } from "../../model/wording.js";
 import type { PageData } from "../html.js";
-import { caveatsOf, findingTally, hazardLine, OUTCOME_WORDS, outcomeOf, runTally, titleOf } from "../phrases.js";
+import {
+  caveatsOf,
+  configLines,
+  findingTally,
+  hazardLine,
+  OUTCOME_WORDS,
+  outcomeOf,
+  parkedLines,
+  runTally,
+  titleOf,
+} from "../phrases.js";
 import { Coverage } from "./coverage.js";
 import { Failures, Findings, failuresOf } from "./findings.js";
 import { Guarantees } from "./guarantees.js";
 import { Kinds, NotTested, untestedCount } from "./kinds.js";
-import { Badge, Measurements, Sign } from "./parts.js";
-import { hrefOf } from "./route.js";
+import { Badge, Measurements, SectionLink, Sign } from "./parts.js";
+import type { Route, Routed } from "./route.js";
 import { RunList } from "./run-list.js";
 
 export function sectionsOf(results: Results): [id: string, title: string][] {
@@ -24,15 +34,19 @@ export function sectionsOf(results: Results): [id: string, title: string][] {
 }
 
 function gist(results: Results): string {
-  const { command, verdict, findings, resolved } = results;
+  const { command, verdict, findings, resolved, runs } = results;
   if (command !== "check") return `${runTally(results)}.`;
+  const unsure = runs.filter((run) => run.verdict === "inconclusive").length;
+  const doubt = unsure > 0 ? ` ${plural(unsure, "run")} ${unsure === 1 ? "was" : "were"} inconclusive.` : "";
   if (findings.some(({ status }) => status !== "new") || resolved.length > 0)
-    return `Findings: ${findingTally(results)}.`;
-  if (findings.length > 0) return `${plural(findings.length, "finding")} in ${plural(results.runs.length, "run")}.`;
-  return verdict === "pass" ? `No violation in ${plural(results.runs.length, "run")}.` : `${runTally(results)}.`;
+    return `Findings: ${findingTally(results)}.${doubt}`;
+  if (findings.length > 0) return `${plural(findings.length, "finding")} in ${plural(runs.length, "run")}.${doubt}`;
+  return verdict === "pass"
+    ? `No violation in ${plural(runs.length - unsure, "run")}.${doubt}`
+    : `${runTally(results)}.`;
 }
 
-function Verdict({ results }: { results: Results }): VNode {
+function Verdict({ results, route }: { results: Results; route: Route }): VNode {
   const { verdict, coverage, kinds, leftOut } = results;
   const expected = results.runs.filter((run) => outcomeOf(run) === "expected").length;
   const untestedKinds = kinds.filter(({ state }) => state === "not-tested").length;
@@ -49,7 +63,11 @@ function Verdict({ results }: { results: Results }): VNode {
         </h1>
         <p>
           {gist(results)} {coverage && `Tried ${coverage.tried} of ${coverage.points} pairs of a point and a fault. `}
-          {gaps.length > 0 && <a href={hrefOf({ section: "untested" })}>{gaps.join(", ")}.</a>}
+          {gaps.length > 0 && (
+            <SectionLink to="untested" from={route}>
+              {gaps.join(", ")}.
+            </SectionLink>
+          )}
         </p>
         {caveatsOf(results).map((caveat) => (
           <p key={caveat} class="caveat">
@@ -60,6 +78,9 @@ function Verdict({ results }: { results: Results }): VNode {
           <p key={hazard.name} class="caveat">
             Hazard: {hazardLine(hazard)}
           </p>
+        ))}
+        {[...configLines(results), ...parkedLines(results.runs).map((line) => `Parked: ${line}`)].map((line) => (
+          <p key={line}>{line}.</p>
         ))}
         {expected > 0 && (
           <p>
@@ -75,19 +96,20 @@ function Verdict({ results }: { results: Results }): VNode {
   );
 }
 
-export function Overview({ results, folder }: PageData): VNode {
-  const list = <RunList results={results} />;
+export function Overview(props: PageData & Routed): VNode {
+  const { results, route } = props;
+  const list = <RunList {...props} />;
   const isCheck = results.command === "check";
   return (
     <>
-      <Verdict results={results} />
+      <Verdict results={results} route={route} />
       <Guarantees states={results.guarantees} runs={results.runs} findings={results.findings} />
-      <Findings results={results} folder={folder} />
-      <Failures results={results} folder={folder} />
+      <Findings {...props} />
+      <Failures {...props} />
       {!isCheck && list}
       <NotTested results={results} />
       <Measurements of={results.measurements} />
-      <Coverage results={results} />
+      <Coverage {...props} />
       <Kinds results={results} />
       {isCheck && list}
     </>

@@ -3,11 +3,20 @@ import { useRef, useState } from "preact/hooks";
 import type { Moment } from "../../model/history.js";
 import type { Measurement } from "../../model/results.js";
 import { figure, type Outcome } from "../phrases.js";
+import { showSection } from "./place.js";
+import { hrefOf, type Route } from "./route.js";
 
 /** Each tone has a shape as well as a colour. */
 export type Tone = Outcome | "untested";
 
-export const SIGNS: Record<Tone, string> = { pass: "✓", fail: "✕", inconclusive: "?", expected: "◆", untested: "–" };
+export const SIGNS: Record<Tone, string> = {
+  pass: "✓",
+  fail: "✕",
+  inconclusive: "?",
+  expected: "◆",
+  accepted: "◆",
+  untested: "–",
+};
 
 export function time(at: Moment): string {
   return at < 1e6 ? `${(at / 1e3).toFixed(1)} ms` : `${(at / 1e6).toFixed(4)} s`;
@@ -51,6 +60,15 @@ export function Section(props: { id?: string; title: string; note?: string; chil
       </header>
       {props.children}
     </section>
+  );
+}
+
+/** A link to a section of the overview, which keeps the rest of its route. It works again when that is the address already. */
+export function SectionLink({ to, from, children }: { to: string; from: Route; children: ComponentChildren }): VNode {
+  return (
+    <a href={hrefOf({ ...from, section: to })} onClick={() => showSection(to)}>
+      {children}
+    </a>
   );
 }
 

@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { plural } from "../../model/wording.js";
 import type { Excerpt } from "../excerpt.js";
 import { figure } from "../phrases.js";
 import type { Plot } from "../plots.js";
-import { Section } from "./parts.js";
+import { Section, time } from "./parts.js";
 
-const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [520, 190, 46, 500, 18, 166];
+const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [520, 190, 46, 500, 26, 166];
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
 /** Round numbers that span `low` to `high`. */
@@ -18,6 +19,7 @@ function ticks(low: number, high: number): number[] {
 }
 
 function Chart({ plot: { name, unit, shape, points }, history }: { plot: Plot; history: Excerpt }): VNode {
+  const [chosen, choose] = useState<number>();
   const values = points.map(([, value]) => value);
   const peak = Math.max(...values);
   const levels = ticks(Math.min(0, ...values), Math.max(0, peak));
@@ -31,13 +33,41 @@ function Chart({ plot: { name, unit, shape, points }, history }: { plot: Plot; h
     return shape === "steps" ? `H${x(at)}V${y(value)}` : `L${x(at)} ${y(value)}`;
   });
   const counts = shape === "steps";
-  const summary = `highest ${counts ? plural(peak, "event") : `${figure(peak)} ${unit}`}${shape === "dots" ? "" : `, last ${figure(values.at(-1) ?? 0)}`}`;
+  const withUnit = (value: number): string => (counts ? plural(value, "event") : `${figure(value)} ${unit}`);
+  const point = points[chosen ?? -1];
+  const onPointerMove = ({ clientX, currentTarget }: PointerEvent): void => {
+    const { left, width } = (currentTarget as Element).getBoundingClientRect();
+    const distances = points.map(([at]) => Math.abs(x(at) - ((clientX - left) * WIDTH) / width));
+    choose(distances.indexOf(Math.min(...distances)));
+  };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const now = chosen ?? 0;
+    const next = { ArrowLeft: now - 1, ArrowRight: now + 1, Home: 0, End: points.length - 1 }[event.key];
+    if (next === undefined) return;
+    event.preventDefault();
+    if (points[next]) choose(next);
+  };
+  const summary = `highest ${withUnit(peak)}${shape === "dots" ? "" : `, last ${figure(values.at(-1) ?? 0)}`}`;
   return (
     <figure class="card padded">
       <figcaption>
         <strong>{name}</strong> <span class="muted">{summary}</span>
+        <output>{point && `${withUnit(point[1])} at ${time(point[0])}`}</output>
       </figcaption>
-      <svg viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="img" aria-label={`${name}: ${summary}`}>
+      <svg
+        viewBox={`0 0 ${WIDTH} ${HEIGHT}`}
+        role="img"
+        aria-label={`${name}: ${summary}`}
+        tabindex={0}
+        onPointerMove={onPointerMove}
+        onKeyDown={onKeyDown}
+        onFocus={() => choose(chosen ?? values.indexOf(peak))}
+        onBlur={() => choose(undefined)}
+        onPointerLeave={() => choose(undefined)}
+      >
+        <text x={0} y={10}>
+          {unit}
+        </text>
         {levels
           .filter((level) => !counts || Number.isInteger(level))
           .map((level) => (
@@ -68,6 +98,7 @@ function Chart({ plot: { name, unit, shape, points }, history }: { plot: Plot; h
           </g>
         ))}
         <path class={`data ${points.length === 1 ? "dots" : shape}`} d={path.join("") + (counts ? `H${RIGHT}` : "")} />
+        {point && <circle class="chosen" cx={x(point[0])} cy={y(point[1])} r={4.5} />}
       </svg>
     </figure>
   );
@@ -77,6 +108,7 @@ export function Plots({ history }: { history: Excerpt }): VNode | null {
   const { plots } = history.whole;
   if (plots.length === 0) return null;
   const notes = [
+    "Point at a plot, or use the arrow keys in it, to read its values.",
     history.faults.length > 0 && "A dashed line is a fault.",
     history.mode === "lock-step" && "In lock-step, times include waits at the gate.",
   ];

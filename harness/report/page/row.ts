@@ -12,7 +12,7 @@ export interface Row {
   id: string;
   at: Moment;
   /** Also what a fold calls such rows. */
-  kind: Operation | "reply" | "write" | "receipt" | "fault" | "note" | "gap" | "read-back";
+  kind: Operation | "reply" | "write" | "change" | "receipt" | "fault" | "note" | "gap" | "read-back";
   events: EventRef[];
   /** A request goes from `from` to `to`, and a reply comes back. A row with neither has a `text`. */
   from?: string | undefined;

@@ -1,6 +1,8 @@
 // Turns a history into the diagram's rows, in the order in which things happened.
 import { DEFAULT_DATABASE } from "../../adapters/products.js";
+import { authorsIn } from "../../model/authors.js";
 import type { Moment } from "../../model/history.js";
+import { groupBy } from "../../model/reading.js";
 import { actorTitle, seconds } from "../../model/wording.js";
 import type { Excerpt, KeptStep } from "../excerpt.js";
 import { drainRows, readBackRows } from "./ending.js";
@@ -52,6 +54,30 @@ function stepRow(history: Excerpt, step: KeptStep, place: number): Row {
   };
 }
 
+/** Just after the fault that interrupted the transaction, or else when the plan was over. */
+function leftInDoubtAt({ transactions, faults, drain, whole }: Excerpt, place: number): Moment {
+  const [{ began = 0 } = {}, next] = transactions.slice(place);
+  const fault = faults.find(({ at, action }) => at > began && at < (next?.began ?? Infinity) && action.do !== "hold");
+  return (fault?.at ?? next?.began ?? drain?.ended ?? whole.ended) + 0.25;
+}
+
+/** What happened to events' rows with no step to show it, such as a clean-up job's DELETE. */
+function changeRows(history: Excerpt): Row[] {
+  // Where steps are left out, a change that seems to have no author may only have lost it.
+  if (history.steps.length < history.whole.steps) return [];
+  const authorOf = authorsIn(history);
+  const foreign = history.changes.filter((change) => change.events.length > 0 && !authorOf(change));
+  return [...groupBy(foreign, ({ commit, kind, table }) => `${commit} ${kind} ${table}`).values()].flatMap(
+    (same, place): Row[] => {
+      const events = same.flatMap((change) => change.events);
+      return same.slice(0, 1).map(({ at, kind, table }) => {
+        const text = `SQL from outside: ${kind.toUpperCase()} on ${table}, of ${eventList(history, events)}`;
+        return { id: `change-${place + 1}`, at, kind: "change", events, from: serviceLane(DEFAULT_DATABASE), text };
+      });
+    },
+  );
+}
+
 function transactionRows(history: Excerpt): Row[] {
   return history.transactions.flatMap(({ by, events, count, began, ended, outcome, error }, place): Row[] => {
     const base = { id: `transaction-${place + 1}`, kind: "write", events } as const;
@@ -59,8 +85,14 @@ function transactionRows(history: Excerpt): Row[] {
     if (by !== "writer") {
       // Its steps are in the diagram already. This adds what came of them.
       const text = `${{ committed: "committed", "rolled-back": "rolled back", open: "in doubt:" }[outcome]} ${staged}`;
+      const answer = error ? `; its request failed: ${error}` : "";
       return [
-        { ...base, at: ended ?? began, from: serviceLane(DEFAULT_DATABASE), text: error ? `${text} (${error})` : text },
+        {
+          ...base,
+          at: ended ?? leftInDoubtAt(history, place),
+          from: serviceLane(DEFAULT_DATABASE),
+          text: text + answer,
+        },
       ];
     }
     const row = { ...base, at: began, from: actorLane(by), to: serviceLane(DEFAULT_DATABASE) };
@@ -119,7 +151,9 @@ export function rowsOf(history: Excerpt): Row[] {
   const byTime = (a: Row, b: Row): number => a.at - b.at;
   const rows = [
     ...history.steps.map((step, place) => stepRow(history, step, place)),
-    ...[transactionRows, faultRows, noteRows, drainRows, readBackRows, gapRows].flatMap((some) => some(history)),
+    ...[transactionRows, changeRows, faultRows, noteRows, drainRows, readBackRows, gapRows].flatMap((some) =>
+      some(history),
+    ),
   ].sort(byTime);
   const busy = rows.filter((row) => !row.idle);
   const nextAt = new Map(busy.map((row, place) => [row, busy[place + 1]?.at ?? Infinity]));

@@ -1,21 +1,30 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { DEFAULT_DATABASE, titleOf } from "../../adapters/products.js";
 import type { Observation } from "../../model/history.js";
 import { KINDS } from "../../model/kinds.js";
 import type { RunResult } from "../../model/results.js";
 import { plural, seconds } from "../../model/wording.js";
 import type { PageData, RunDetail } from "../html.js";
-import { expectation, OUTCOME_WORDS, outcomeOf, remediesOf, replayCommand, sendCounts } from "../phrases.js";
+import {
+  expectation,
+  OUTCOME_WORDS,
+  type Outcome,
+  outcomeOf,
+  remediesOf,
+  replayCommand,
+  sendCounts,
+} from "../phrases.js";
 import { useDetail } from "./data.js";
 import { Guarantees } from "./guarantees.js";
 import { Badge, Command, Measurements, Pairs, prose, Section, Sign, time } from "./parts.js";
+import { showSection } from "./place.js";
 import { Plots } from "./plot.js";
-import { hrefOf, type Route, type Selection } from "./route.js";
+import type { Routed, Selection } from "./route.js";
 import { Sends } from "./sends.js";
 import { NoHistory, Trace } from "./trace.js";
 
-function Judgement({ run, folder }: { run: RunResult; folder: string }): VNode {
+function Judgement({ run, folder, outcome }: { run: RunResult; folder: string; outcome: Outcome }): VNode {
   const stale = Object.entries(run.sinks).flatMap(([name, { staleRepeats }]) =>
     staleRepeats > 0 ? `${staleRepeats} in ${name}` : [],
   );
@@ -24,7 +33,7 @@ function Judgement({ run, folder }: { run: RunResult; folder: string }): VNode {
       {run.violations.map(({ guarantee, kind, message, count, sink }) => (
         <div key={message}>
           <h3>
-            <Badge tone={run.expected.includes(guarantee) ? "expected" : "fail"}>
+            <Badge tone={run.expected.includes(guarantee) ? "expected" : outcome === "accepted" ? outcome : "fail"}>
               {run.expected.includes(guarantee) ? "expected violation" : "violation"}
             </Badge>{" "}
             {guarantee}
@@ -45,6 +54,7 @@ function Judgement({ run, folder }: { run: RunResult; folder: string }): VNode {
           ["Remedy", prose(remediesOf(run))],
           ["Sends", sendCounts(run)],
           ["Stale repeats", stale.length > 0 && `${stale.join(", ")}: sent again after a newer version`],
+          ["Parked", run.parked?.map(({ label, after }) => `${label}, after ${after}`).join("; ")],
           ["Point", run.cell?.point],
           ["Fault", run.cell?.fault],
           ["Can expose", run.exposes?.join(", ")],
@@ -73,11 +83,17 @@ function Observations({ of }: { of: Observation[] }): VNode | null {
 
 function Pictures({ run, detail, route, amend }: { run: string; detail: RunDetail } & Routed): VNode {
   const { history, violations } = detail;
-  const select = ({ at, event }: Selection): void => amend({ run, at, event });
+  const select = ({ at, event }: Selection): void => amend({ at, event });
+  const [picks, setPicks] = useState(0);
   const follow = (event: string): void => {
-    select({ at: route.at, event });
-    document.getElementById("sequence")?.scrollIntoView();
+    select({ event });
+    setPicks(picks + 1);
   };
+  useLayoutEffect(() => {
+    if (picks === 0) return;
+    showSection("sequence");
+    document.querySelector<HTMLElement>("#sequence .row.selected")?.focus({ preventScroll: true });
+  }, [picks]);
   const linked = useRef(route.at !== undefined);
   useLayoutEffect(() => {
     if (linked.current) document.getElementById("sequence")?.scrollIntoView();
@@ -100,12 +116,13 @@ function Pictures({ run, detail, route, amend }: { run: string; detail: RunDetai
   );
 }
 
-interface Routed {
-  route: Route;
-  amend: (route: Route) => void;
-}
-
-export function RunPage({ results, folder, route, amend }: PageData & Routed): VNode {
+export function RunPage({
+  results,
+  folder,
+  route,
+  amend,
+  back: overview,
+}: PageData & Routed & { back: string }): VNode {
   const place = results.runs.findIndex(({ scenario }) => scenario === route.run);
   const run = results.runs[place];
   const detail = useDetail(place);
@@ -113,11 +130,11 @@ export function RunPage({ results, folder, route, amend }: PageData & Routed): V
   useLayoutEffect(() => heading.current?.focus({ preventScroll: true }), []);
   const back = (
     <p class="back">
-      <a href={hrefOf({})}>← Overview</a>
+      <a href={overview}>← Overview</a>
     </p>
   );
   if (!run) return <div>{[back, `This report has no run named “${route.run}”.`]}</div>;
-  const outcome = outcomeOf(run);
+  const outcome = outcomeOf(run, results.findings);
   const about = [
     `${run.mode} mode`,
     `seed ${run.seed}`,
@@ -141,7 +158,7 @@ export function RunPage({ results, folder, route, amend }: PageData & Routed): V
           </p>
         </div>
       </header>
-      <Judgement run={run} folder={folder} />
+      <Judgement run={run} folder={folder} outcome={outcome} />
       <Measurements of={run.measurements} />
       {detail === "absent" && <NoHistory />}
       {typeof detail === "object" && <Pictures run={run.scenario} detail={detail} route={route} amend={amend} />}
@@ -153,7 +170,11 @@ export function RunPage({ results, folder, route, amend }: PageData & Routed): V
         </ol>
       </Section>
       <Section title="Guarantees in this run">
-        <Guarantees states={run.guarantees} runs={[run]} findings={[]} />
+        <Guarantees
+          states={run.guarantees}
+          runs={[run]}
+          findings={outcome === "accepted" ? results.findings.filter(({ status }) => status !== "new") : []}
+        />
       </Section>
     </div>
   );

@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
 import type { Violation } from "../../model/results.js";
 import type { Excerpt } from "../excerpt.js";
 import { figure } from "../phrases.js";
 import { Diagram } from "./diagram.js";
+import { storyOf } from "./following.js";
 import { Inspector } from "./inspector.js";
 import { leadingWith } from "./labels.js";
 import { hrefOf, type Selection } from "./route.js";
-import type { Row } from "./row.js";
 import { rowsOf } from "./rows.js";
 import { Trail } from "./trail.js";
 
@@ -30,17 +30,20 @@ export function Trace({ run, history, violations, selection, select }: Props): V
       ? (violations[0]?.events[0] ?? -1)
       : history.events.findIndex(({ id }) => id === selection.event);
   const rows = useMemo(() => rowsOf(leadingWith(history, followed)), [history, followed]);
-  const guiltySteps = new Set(violations.flatMap(({ steps }) => steps));
-  const isGuilty = (row: Row): boolean => row.step !== undefined && guiltySteps.has(row.step);
+  const story = useMemo(() => storyOf(history, violations, followed), [history, violations, followed]);
+  const { isGuilty, concerns } = story;
   const selected =
     rows.find(({ id }) => id === selection.at) ??
     rows.findLast(isGuilty) ??
+    (selection.event ? rows.findLast(concerns) : undefined) ??
     rows.find(({ kind }) => kind === "fault") ??
     rows.find(({ kind }) => kind === "publish");
-  // A mark names rows, not events, so only the violation can say which event it was about.
-  const blamed = new Set(violations.flatMap(({ events, steps }) => (events[0] === followed ? steps : [])));
-  const concerns = (row: Row): boolean => row.events.includes(followed) || blamed.has(row.step ?? -1);
-  const choose = (at: string): void => select({ at, event: selection.event });
+  const aside = useRef<HTMLElement>(null);
+  const choose = (at: string): void => {
+    select({ at, event: selection.event });
+    // The step's details may be scrolled away, or lie below the diagram in a narrow window.
+    aside.current?.querySelector("pre, p")?.scrollIntoView({ block: "nearest" });
+  };
   const follow = (event: string): void => select({ at: selection.at, event });
   const { steps, events, whole } = history;
   return (
@@ -57,10 +60,11 @@ export function Trace({ run, history, violations, selection, select }: Props): V
         rows={rows}
         isGuilty={isGuilty}
         followed={followed}
+        isFollowed={concerns}
         selected={selected?.id}
         choose={choose}
       />
-      <aside class="inspector">
+      <aside class="inspector" ref={aside}>
         {selected && (
           <Inspector
             history={history}
@@ -71,7 +75,7 @@ export function Trace({ run, history, violations, selection, select }: Props): V
             follow={follow}
           />
         )}
-        <Trail history={history} rows={rows} event={followed} concerns={concerns} choose={choose} follow={follow} />
+        <Trail history={history} rows={rows} event={followed} story={story} choose={choose} follow={follow} />
       </aside>
     </div>
   );

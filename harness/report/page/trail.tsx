@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
 import { titleOf } from "../../adapters/products.js";
 import type { EventRef } from "../../model/history.js";
-import { groupBy } from "../../model/reading.js";
+import { groupBy, labelOf } from "../../model/reading.js";
 import { actorTitle, plural, shorten } from "../../model/wording.js";
 import type { Excerpt } from "../excerpt.js";
+import type { Story } from "./following.js";
 import { isRelay, requestLabel, stepNumber } from "./labels.js";
 import { classes, Pairs } from "./parts.js";
 import type { Row } from "./row.js";
@@ -12,23 +13,26 @@ interface Props {
   history: Excerpt;
   rows: Row[];
   event: EventRef;
-  concerns: (row: Row) => boolean;
+  story: Story;
   choose: (id: string) => void;
   follow: (id: string) => void;
 }
 
 const STOPS_SHOWN = 40;
 
-function describe(history: Excerpt, row: Row, event: EventRef): string {
+function describe(history: Excerpt, row: Row, event: EventRef, { overtaker }: Story): string {
   const step = history.steps[row.step ?? -1];
   if (row.kind === "fault") return `Fault: ${row.text}`;
+  if (row.kind === "change") return row.text ?? "";
+  if (step && overtaker && overtaker.step === row.step && !step.events.includes(event))
+    return `Step ${stepNumber(step)}: overtaken by ${labelOf(history, overtaker.event)}, from ${actorTitle(history, step.actor)}`;
   if (row.kind === "write") {
     const { by = "writer", outcome = "open" } = history.transactions[history.events[event]?.transaction ?? -1] ?? {};
     const end = { committed: "committed", "rolled-back": "rolled back", open: "never committed" }[outcome];
     return `Staged by ${actorTitle(history, by)}, and ${end}`;
   }
   if (!step) return `Received by ${actorTitle(history, row.to?.replace("actor:", "") ?? "")}`;
-  const query = step.claimed.includes(event) && isRelay(history, step) ? "claim" : shorten(step.statement, 28);
+  const query = step.claimed.includes(event) && isRelay(history, step) ? "claim" : shorten(step.statement, 60);
   const own = step.events.includes(event)
     ? `${step.operation} to ${titleOf(step.service)}`
     : requestLabel(history, step);
@@ -43,13 +47,17 @@ function describe(history: Excerpt, row: Row, event: EventRef): string {
 }
 
 /** One event, from its commit to every send, with the faults on its way. */
-export function Trail({ history, rows, event, concerns, choose, follow }: Props): VNode | null {
+export function Trail({ history, rows, event, story, choose, follow }: Props): VNode | null {
   const staged = history.events[event];
   if (!staged) return null;
+  const { concerns } = story;
   const carrying = rows.filter(concerns);
   const unsent = history.whole.sendCounts.some((counts) => !counts[event]);
   const [from, to] = [carrying[0]?.at ?? 0, unsent ? Infinity : (carrying.at(-1)?.at ?? 0)];
-  const onTheWay = rows.filter((row) => concerns(row) || (row.kind === "fault" && row.at > from && row.at < to));
+  // An outage that began before the event was staged is on its way too.
+  const meets = ({ kind, at, fault = -1 }: Row): boolean =>
+    kind === "fault" && at < to && (history.faults[fault]?.ended ?? Infinity) > from;
+  const onTheWay = rows.filter((row) => concerns(row) || meets(row));
   const stops = [...groupBy(onTheWay, ({ id }) => id).values()].flatMap(([row]) => row ?? []);
   return (
     <div class="trail">
@@ -66,7 +74,7 @@ export function Trail({ history, rows, event, concerns, choose, follow }: Props)
         {stops.slice(0, STOPS_SHOWN).map((row) => (
           <li key={row.id} class={classes({ struck: row.kind === "fault" })}>
             <button type="button" onClick={() => choose(row.id)}>
-              {describe(history, row, event)}
+              {describe(history, row, event, story)}
             </button>
           </li>
         ))}
@@ -77,9 +85,10 @@ export function Trail({ history, rows, event, concerns, choose, follow }: Props)
           return (
             <li key={name}>
               <strong>{count === 0 ? `Not in ${name}` : `${plural(count, "send")} in ${name}`}</strong>
-              {own.map(([place, { partition, messageId, altered }]) => (
+              {own.map(([place, { destination, partition, messageId, altered }]) => (
                 <div key={place} class="muted small">
                   {[
+                    destination,
                     partition !== undefined && `partition ${partition}`,
                     messageId ? `id ${messageId}` : "no message id",
                     altered,
@@ -91,6 +100,11 @@ export function Trail({ history, rows, event, concerns, choose, follow }: Props)
             </li>
           );
         })}
+        {history.parked?.some((one) => one.event === event) && (
+          <li>
+            <strong>Among the dead letters</strong>
+          </li>
+        )}
         {history.effects.map(({ consumer, counts }) => (
           <li key={consumer}>
             <strong>

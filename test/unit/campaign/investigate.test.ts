@@ -197,3 +197,13 @@ test("a check in which any run with full deadlines lost an event never passes, w
   );
   await fc.assert(property, { seed: 1, numRuns: 100 });
 });
+
+test("every run that did not pass keeps its history for the report, however many share its cause", () => {
+  const store = new ResultStore("check", 1, "out");
+  const log = new CheckLog(store, { scenario: "any" }, { note: () => {} });
+  for (let seed = 0; seed < 60; seed++) {
+    const run = seed % 2 ? runWith([LOSS], { seed }) : runWith([], { seed, doubts: [MISSED] });
+    log.record({ name: `run ${seed}`, part: "sweep", exposes: [] }, run);
+  }
+  expect(store.runs.filter(({ history }) => history)).toHaveLength(60);
+});

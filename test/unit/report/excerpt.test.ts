@@ -40,7 +40,7 @@ test("a COMMIT that was never sent is no idle poll", () => {
   record.step({ statement: "INSERT", wrote: true });
   record.step({ statement: "COMMIT", ...unsent });
   record.step({ statement: "INSERT", wrote: true, ends: "commit", connection: 2 });
-  record.step({ statement: "BEGIN", ...unsent, connection: 2 });
+  record.step({ statement: "BEGIN", opens: true, ...unsent, connection: 2 });
   const { history } = excerptOf(run("cut"), record.history);
   expect(history.steps.map((step) => step.idle)).toEqual([false, false, false, true]);
 });
