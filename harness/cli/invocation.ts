@@ -3,6 +3,7 @@ import { writeOutput } from "../explore/output.js";
 import { perform, type Task } from "../explore/task.js";
 import type { Results } from "../model/results.js";
 import type { Provider } from "../providers/provider.js";
+import { inOrderOfHarm } from "../report/phrases.js";
 import { findingLines, summaryLines } from "../report/terminal.js";
 import { Terminal } from "./terminal.js";
 
@@ -30,7 +31,8 @@ export async function conclude(
 ): Promise<number> {
   await writeOutput(out, results, replays, { stepSummary: process.env.GITHUB_STEP_SUMMARY });
   terminal.status("");
-  for (const finding of results.findings) terminal.print(`\n${findingLines(finding, out, terminal.colour)}`);
+  for (const finding of inOrderOfHarm(results.findings))
+    terminal.print(`\n${findingLines(finding, out, terminal.colour)}`);
   terminal.print(summaryLines(results, out, terminal.colour));
   return EXIT[results.verdict];
 }

@@ -61,6 +61,7 @@ export function resultOf(name: string, run: Run, terms: Terms = {}): Omit<RunRes
     seed: spec.plan.seed,
     actions: spec.plan.actions.map(describeAction),
     sinks,
+    brokers: [...new Set(history.sinks.map(({ broker }) => broker))],
     parked,
     violations,
     guarantees,

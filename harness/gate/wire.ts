@@ -54,7 +54,7 @@ export function turnTlsOn(service: Service): string {
   return `Set services.${service}.tls to true, and have it trust the authority in \${tls.ca}`;
 }
 
-export const DETAIL_LENGTH = 300;
+const DETAIL_LENGTH = 300;
 export const KEY_LENGTH = 200;
 export const PROPERTY_PREFIX = "property:";
 

@@ -70,7 +70,7 @@ export interface Step {
   operation: Operation;
   /** A query's normalised SQL; a publish's topic, or its exchange and routing key. */
   statement: string;
-  /** The SQL with its parameters, or the start of the message. Cut to a few hundred characters. */
+  /** The SQL with its parameters, or the start of the message. */
   detail: string;
   /** The events in the request, or those that a checkpoint or a broker's commit covers. */
   events: EventRef[];

@@ -105,6 +105,8 @@ export interface RunResult {
   /** How many generated cases a property tried. The rest of the result describes the last one, or the smallest failing. */
   cases?: number | undefined;
   sinks: Record<string, { sends: number; distinct: number; staleRepeats: number }>;
+  /** The brokers that those sinks are on. */
+  brokers?: string[] | undefined;
   parked?: ParkedEvent[] | undefined;
   violations: Violation[];
   guarantees: Record<Guarantee, GuaranteeState>;

@@ -157,3 +157,28 @@ test("a finding fails a check until it is accepted, and its replay until the rel
     output: expect.stringContaining("never reached the point"),
   });
 });
+
+test("several configs give one report and one status, and each has its own entries in a baseline file", async () => {
+  const configs = ["relays/stored-function", "broken/01-marks-early"].map((name) =>
+    packagePath("fixtures", name, "crashtest.yaml"),
+  );
+  const part = ["--only", "sweep", "--bail", "--out", "several"];
+  // An entry for the other config must not accept the finding.
+  const accepted = [{ id: "no-loss/marks-early", config: "stored-function" }];
+  writeFileSync(join(project, "several.json"), JSON.stringify({ formatVersion: 1, accepted }));
+  const { status, output } = await cli("check", ...configs, ...part, "--baseline", "several.json");
+  expect(status, output).toBe(1);
+  expect(output.match(/Services up/g)).toHaveLength(1);
+  const { configs: each, findings, runs } = results("several");
+  expect(each).toMatchObject([
+    { name: "stored-function", verdict: "pass" },
+    { name: "orders", verdict: "fail" },
+  ]);
+  expect(findings[0]).toMatchObject({ config: "orders", guarantee: "no-loss", status: "new" });
+  expect(new Set(runs.map(({ replay }) => replay)).size).toBe(runs.length);
+  expect((await cli("replay", join("several", findings[0].replay), "--out", "several-again")).status).toBe(1);
+  expect(await cli("check", configs[0], configs[0])).toMatchObject({
+    status: 2,
+    output: expect.stringContaining("Two of the configs"),
+  });
+});
