@@ -27,6 +27,8 @@ export interface Advice {
   largestBytes?: number;
   /** Has a database put new rows where dead ones lie. */
   reuseSpaceSql?: string;
+  /** Has new sessions read whole tables, and so find rows in the order in which they lie. */
+  noIndexesSql?: string;
   /** About a megabyte of writes to a table that no relay reads, and the bytes of log that a reader then holds back. */
   otherTraffic?: { createSql: string; writeSql: string; retainedSql: string };
 }

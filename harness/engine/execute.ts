@@ -8,6 +8,7 @@ import type { Guarantee } from "../model/guarantees.js";
 import { emptyHistory, type History, type Learned } from "../model/history.js";
 import { crashedBrokers, type Plan, type Schedule } from "../model/plan.js";
 import { type Redact, redactHistory, redactor, secretsOf } from "../model/secrets.js";
+import { within } from "../system/wait.js";
 import { systemClock } from "./clock.js";
 import type { Needs } from "./context.js";
 import { build, setUp } from "./database-setup.js";
@@ -54,6 +55,8 @@ export interface Execution {
 const FULL_DISK_BYTES = 32 * 2 ** 20;
 /** A server that has just died shows as a broken connection a moment before its exit is seen. */
 const NOTICE_DEATH_MS = 500;
+/** One step of it may have to revive a server. */
+const CLEAN_UP_MS = 300_000;
 
 /** Carries out a plan on the real services. It judges nothing. If `signal` ends it, the error's cause is its reason. */
 export async function execute(stack: Stack, given: RunSpec, signal?: AbortSignal): Promise<Execution> {
@@ -72,9 +75,9 @@ export async function execute(stack: Stack, given: RunSpec, signal?: AbortSignal
       ]);
       const failures = outcome.status === "rejected" ? [outcome.reason] : [];
       for (const cleanup of cleanups.reverse())
-        await Promise.resolve()
-          .then(cleanup)
-          .catch((error) => failures.push(error));
+        await within("a run's clean-up", CLEAN_UP_MS, Promise.resolve().then(cleanup)).catch((error) =>
+          failures.push(error),
+        );
       await blameServices(stack, failures, signal);
       if (outcome.status === "rejected" || failures.length > 0)
         throw redacted(failures[0], (text) => redact(text, subject.file));

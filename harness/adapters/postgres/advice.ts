@@ -23,6 +23,11 @@ export const postgresAdvice: Advice = {
     },
   },
   reuseSpaceSql: "VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF, SKIP_LOCKED)",
+  noIndexesSql: `DO $$ BEGIN
+    EXECUTE format('ALTER DATABASE %I SET enable_indexscan = off', current_database());
+    EXECUTE format('ALTER DATABASE %I SET enable_bitmapscan = off', current_database());
+    EXECUTE format('ALTER DATABASE %I SET jit = off', current_database());
+  END $$`,
   otherTraffic: {
     createSql: "CREATE TABLE crashtest_other_traffic (filler text)",
     writeSql: "INSERT INTO crashtest_other_traffic SELECT repeat('x', 1000) FROM generate_series(1, 1000)",

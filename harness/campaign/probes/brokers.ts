@@ -6,7 +6,7 @@ import type { Kind } from "../../model/kinds.js";
 import { OVERSIZED_BYTES } from "../../model/payload.js";
 import { variesPayload } from "../../model/placeholders.js";
 import { brokersRead, type Context, reactionMs, type TestCase } from "../test-case.js";
-import { afterBackingOff, endure, probe, workload } from "./probe.js";
+import { affordable, afterBackingOff, endure, probe, workload } from "./probe.js";
 
 /** Longer than the retries that the usual clients make by themselves. */
 const OUTAGE_MS = 12_000;
@@ -77,7 +77,15 @@ export function brokerProbes(context: Context): TestCase[] {
     ...others,
     act.runFor(reactionMs(context.profile) + context.profile.markMs + 1000),
   ];
+  // Enough of them to fill a claim, ahead of events that can go.
+  const aggregates = affordable(context, context.profile.batch + 1);
+  const many = [
+    act.stage({ events: aggregates, aggregates, perTransaction: 10, poison: true }),
+    act.stage({ events: [aggregates + 1, aggregates + 2] }),
+  ];
+  const timing = { recoveryMs: context.profile.timing.recoveryMs + aggregates * context.profile.timing.perEventMs };
   return [
+    ...(isolated ? [probe("poison/a whole batch", ["poison-blocks"], many, { mode: "free", timing })] : []),
     ...brokersRead(config).flatMap((broker) => oneBroker(context, broker)),
     ...(isolated
       ? [probe("poison", ["poison-blocks"], [act.stage({ events: [1], poison: true }), ...others], { mode: "free" })]

@@ -85,6 +85,22 @@ function worlds({ subject: { config } }: Context): TestCase[] {
   });
 }
 
+/** A query with a LIMIT and no ORDER BY may owe its order to an index, which the planner is free not to use. */
+function unindexed(context: Context): TestCase[] {
+  const { reuseSpaceSql, noIndexesSql } = adviceOn(databaseOf(context.subject.config));
+  if (!reuseSpaceSql || !noIndexesSql || context.profile.streaming) return [];
+  const actions = [
+    act.sql(noIndexesSql),
+    act.start("a"),
+    act.ready("a"),
+    act.stage({ events: 12, perTransaction: 12, end: "rollback" }),
+    act.stage({ events: affordable(context, context.profile.batch + 1), perTransaction: 10 }),
+    act.sql(reuseSpaceSql),
+    act.stage({ events: 6 }),
+  ];
+  return [probe("reused-space/with no index", ["wrong-key"], actions, { mode: "free", relays: 0 })];
+}
+
 function past({ profile, subject: { config } }: Context): TestCase[] {
   const { reuseSpaceSql } = adviceOn(databaseOf(config));
   const one = act.stage({ events: [1] });
@@ -111,5 +127,5 @@ function past({ profile, subject: { config } }: Context): TestCase[] {
 }
 
 export function writerProbes(context: Context): TestCase[] {
-  return [...lateCommits(context), ...sizes(context), ...worlds(context), ...past(context)];
+  return [...lateCommits(context), ...sizes(context), ...worlds(context), ...past(context), ...unindexed(context)];
 }
