@@ -1,7 +1,7 @@
 import type { History } from "../model/history.js";
 import type { Kind } from "../model/kinds.js";
 import { labelOf } from "../model/reading.js";
-import { actorTitle, plural } from "../model/wording.js";
+import { actorTitle, plural, seconds } from "../model/wording.js";
 import { type Checker, capitalised, type Evidence, faultClause, mainFaults, targetOf } from "./checker.js";
 import { type Repeat, repeatsIn } from "./repeats.js";
 
@@ -19,7 +19,13 @@ function reading(
   }
   const fault = history.faults.findLast(({ at }) => at > (previous.sent ?? 0) && at < (step.sent ?? 0));
   if (afterMark && fault) {
-    const story = `The relay had marked it before ${faultClause(history, fault)}, and yet ${second} published it again.`;
+    const neverConfirms =
+      history.receipts.some(({ via }) => via === "replication") &&
+      !history.steps.some(({ operation, events }) => operation === "checkpoint" && events.length > 0);
+    const done = neverConfirms
+      ? `never confirms its replication position. The event was acked ${seconds((fault.at - (previous.sent ?? 0)) / 1000)}`
+      : "had marked it";
+    const story = `The relay ${done} before ${faultClause(history, fault)}, and yet ${second} published it again.`;
     return { kind: "loses-position", cause: "resends-the-table", story };
   }
   if (first !== second) {

@@ -5,11 +5,13 @@ import { type Analysis, NEVER } from "./analysis.js";
 
 /** A relay that sends nothing more on a connection has read its last reply by then. */
 const READ_REPLY_US = 250_000;
+/** A replication reader may confirm only on a timer, which is a minute in Kafka Connect. It has this long. */
+export const CONFIRM_WITHIN_MS = 150_000;
 
 /**
  * Makes a function that gives the moment by which an event was delivered and marked, and the relay knew it. The rows
  * show that. A relay that changes no row of the event is taken to have marked it once it has come to rest with no
- * fault, and has either confirmed its replication position past the event or had the whole of `recoveryMs`.
+ * fault, and has had the whole of `recoveryMs`; or, if it reads a stream, has confirmed the event or long had the time to.
  */
 export function markedMoments(analysis: Analysis): (event: EventRef) => Moment {
   const { steps, faults, rests, events, transactions } = analysis.history;
@@ -29,7 +31,9 @@ export function markedMoments(analysis: Analysis): (event: EventRef) => Moment {
       mark?.exact && analysis.askedAt(mark.change) > analysis.ackedAt(event) && analysis.authorOf(mark.change)?.commit;
     const { ended = NEVER } = transactions[events[event]?.transaction ?? -1] ?? {};
     const rest = undisturbed.find(({ at, long }) =>
-      analysis.streaming ? at > (confirmed.get(event) ?? NEVER) : long && at > ended,
+      analysis.streaming
+        ? at > Math.min(confirmed.get(event) ?? NEVER, ended + CONFIRM_WITHIN_MS * 1000)
+        : long && at > ended,
     );
     return Math.min(commit ? knownAt(commit) : NEVER, rest?.at ?? NEVER);
   };

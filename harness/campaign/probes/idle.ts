@@ -1,12 +1,22 @@
 // Faults that meet a relay while it has nothing to do.
 import { adviceOn, databaseOf } from "../../adapters/products.js";
+import { CONFIRM_WITHIN_MS } from "../../checkers/marks.js";
 import * as act from "../../model/builders.js";
 import { stagesInRelay } from "../../model/config.js";
-import { brokersRead, type Context, reactionMs, type TestCase } from "../test-case.js";
+import { brokersRead, type Context, type Profile, reactionMs, type TestCase } from "../test-case.js";
 import { LINGER_MS, probe, workload } from "./probe.js";
 
 /** The name of the observation that has the bytes of log which an idle reader holds back. */
 export const RETAINED = "retained log";
+
+/** For a stream's reader that confirmed nothing in the baseline. Some confirm an event only once a later one has come. */
+function unconfirmed({ streaming, marks }: Profile): TestCase[] {
+  const wait = [workload(), act.runFor(CONFIRM_WITHIN_MS / 3)];
+  const actions = [...wait, ...wait, ...wait, workload(), act.settle(), act.kill("a")];
+  return streaming && !marks
+    ? [probe("unconfirmed", ["loses-position"], actions, { mode: "free", waits: "long" })]
+    : [];
+}
 
 export function idleProbes({ profile, subject: { config } }: Context): TestCase[] {
   const database = databaseOf(config);
@@ -31,6 +41,7 @@ export function idleProbes({ profile, subject: { config } }: Context): TestCase[
     ...Object.entries(silences).flatMap(([name, actions]) =>
       actions ? [probe(`silence/${name}`, ["no-deadline"], actions, { waits: "short" })] : [],
     ),
+    ...unconfirmed(profile),
     probe("while-down", ["loses-position"], [...marked, act.kill("a"), ...whileAway], { waits }),
     ...(connected ? [probe("quiet-tail", ["notify-only"], [...marked, act.cut("a", database), one], { waits })] : []),
     probe(

@@ -152,6 +152,16 @@ describe("a relay that records only a position", () => {
     expect(against(story().fault(crash).publish([0]).drain())).toEqual([]);
   });
 
+  test("must confirm in the end", () => {
+    const after = (ms: number) => {
+      const story = new Story().stage(1).incident("streaming").publish([0]);
+      story.tick(ms);
+      story.history.rests.push({ at: story.tick(), long: false });
+      return against(story.kill().publish([0]).drain());
+    };
+    expect([after(100_000), after(151_000)]).toEqual([[], [`${TABLE} [0]`]]);
+  });
+
   test("may repeat everything since its last checkpoint", () => {
     expect(against(streamed().publish([1]).stage(3, 4).publish([2, 3]).kill().publish([2, 3]).drain())).toEqual([]);
   });
