@@ -2,7 +2,7 @@
 import { availableParallelism } from "node:os";
 import { probes } from "./probes/all.js";
 import { sweep } from "./sweep.js";
-import type { Context, TestCase } from "./test-case.js";
+import { type Context, type Profile, paceMs, type TestCase } from "./test-case.js";
 
 export const CHAIN_LENGTH = 12;
 /** A start takes this much longer among other runs than in the baseline, where it had more than one core to itself. */
@@ -16,7 +16,15 @@ export function workMs({ profile }: Context, tests: TestCase[]): number {
     const restarts = actions.filter((action) => action.do === "kill" || action.do === "terminate").length;
     return sum + restarts + (cell ? 1 / CHAIN_LENGTH : relays);
   }, 0);
-  return (CROWDING * starts * profile.startMs + tests.length * RUN_MS) / availableParallelism();
+  const runs = tests.reduce((sum, { cell }) => sum + (cell ? 1 / CHAIN_LENGTH : 1), 0);
+  return (
+    (CROWDING * starts * profile.startMs + runs * profile.setUpMs + tests.length * RUN_MS) / availableParallelism()
+  );
+}
+
+/** How many runs the cores have room for side by side, given that each waits for about four of the relay's polls. */
+export function roomFor(profile: Profile): number {
+  return Math.ceil(availableParallelism() * (1 + (4 * paceMs(profile)) / (profile.startMs + profile.setUpMs + RUN_MS)));
 }
 
 /**

@@ -127,6 +127,7 @@ function learn({ config }: Subject, small: Run, large: Run): Omit<Profile, "cons
     unswept: byActor.get("a")?.unnamed ?? 0,
     batch: batchOf(large.history),
     startMs: startMsOf(large.history),
+    setUpMs: Math.max(0, (large.moments[0] ?? 0) / 1000 - startMsOf(large.history)),
     pollMs,
     markMs,
     marks: delivered !== undefined || marks[0]?.each === true,

@@ -4,7 +4,7 @@ import type { Run } from "../engine/run.js";
 import { crashedBrokers } from "../model/plan.js";
 import { groupBy } from "../model/reading.js";
 import type { CheckLog } from "./check-log.js";
-import { CHAIN_LENGTH, CROWDING } from "./duration.js";
+import { CHAIN_LENGTH, CROWDING, roomFor } from "./duration.js";
 import { remainingMs } from "./estimate.js";
 import type { Executor } from "./executor.js";
 import type { CheckPlan } from "./plan.js";
@@ -12,7 +12,7 @@ import { type Context, paceMs, type TestCase } from "./test-case.js";
 
 /** Most of a check's runs wait, on a poll or a deadline, so there are more of them than cores. */
 const LANES = 18;
-/** A relay that polls this seldom leaves room for as many runs as there are workers. */
+/** A relay that polls this seldom may get more. */
 const SLOW_PACE_MS = 900;
 /** A relay that takes longer than this to start is likely a large process too. */
 const HEAVY_START_MS = 2000;
@@ -56,8 +56,8 @@ export class Schedule {
   ) {
     const { profile, longMs } = context;
     const heavy = profile.startMs > HEAVY_START_MS;
-    const slow = !heavy && !profile.timing.cron && paceMs(profile) > SLOW_PACE_MS;
-    const lanes = slow ? pace.workers : Math.min(LANES, pace.workers);
+    const slow = !heavy && !profile.timing.cron && paceMs(profile) > SLOW_PACE_MS && roomFor(profile) > LANES;
+    const lanes = Math.min(slow ? roomFor(profile) : LANES, pace.workers);
     const perCore = slow ? lanes : !heavy && paceMs(profile) > 200 ? 5 : 2;
     const working = Math.ceil(Math.min(lanes * 0.6, availableParallelism() * perCore));
     this.mostWaiting = heavy ? Math.min(8, lanes) : lanes;

@@ -22,6 +22,8 @@ export interface Profile extends Learned {
   unswept: number;
   batch: number;
   startMs: number;
+  /** What else a run spends before its first action, such as starting the application and the sidecars. */
+  setUpMs: number;
   /** The pause between two polls, or else the longest that an event waited. */
   pollMs: number;
   /** How long the relay takes to record what it has published. */

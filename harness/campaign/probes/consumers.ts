@@ -8,6 +8,7 @@ import { restart, servicesOf } from "./links.js";
 import { probe, workload } from "./probe.js";
 
 const OTHER_COPY_MS = 300;
+const REPEATS = 12;
 
 /** Two copies of one event wait for the consumers. One is taken as far as `point`, and there the other overtakes it. */
 function together([first = "", ...others]: string[], point: Point): Action[] {
@@ -33,6 +34,13 @@ export function consumerProbes(context: Context): TestCase[] {
   if (config.consumers.length === 0) return [];
   const withConsumers = { mode: "free", consumers: true } as const;
   const repeat = [workload(), act.runUntil("a", act.applied({ publish: 1 })), act.kill("a")];
+  // A consumer that never gets past a repeat stops only once those fill all that it may have in hand.
+  const manyRepeats = Array.from({ length: REPEATS }, (_, round) => [
+    act.stage({ events: [round + 1] }),
+    act.runUntil("a", act.applied({ publish: `agg-${round + 1} v1` })),
+    act.kill("a"),
+    act.restart("a"),
+  ]).flat();
   const races = config.consumers.flatMap((consumer) => {
     const queries = (context.profile.steps.get(consumer.name) ?? []).filter(
       ({ step }) => step.operation === "query" && !step.bare,
@@ -61,6 +69,7 @@ export function consumerProbes(context: Context): TestCase[] {
   return [
     ...crowds,
     probe("consumers/repeat", [], repeat, { consumers: true }),
+    probe("consumers/many repeats", [], manyRepeats, withConsumers),
     ...races,
     ...servicesOf(config).map((service) =>
       probe(`consumers/restart ${service}`, [], restart(context, service), withConsumers),

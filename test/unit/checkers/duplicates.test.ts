@@ -153,13 +153,13 @@ describe("a relay that records only a position", () => {
   });
 
   test("must confirm in the end", () => {
-    const after = (ms: number) => {
+    const killedAfter = (ms: number) => {
       const story = new Story().stage(1).incident("streaming").publish([0]);
       story.tick(ms);
       story.history.rests.push({ at: story.tick(), long: false });
       return against(story.kill().publish([0]).drain());
     };
-    expect([after(100_000), after(151_000)]).toEqual([[], [`${TABLE} [0]`]]);
+    expect([killedAfter(100_000), killedAfter(151_000)]).toEqual([[], [`${TABLE} [0]`]]);
   });
 
   test("may repeat everything since its last checkpoint", () => {
