@@ -7,6 +7,8 @@ import { type Context, type Profile, paceMs, type TestCase } from "./test-case.j
 export const CHAIN_LENGTH = 12;
 /** A start takes this much longer among other runs than in the baseline, where it had more than one core to itself. */
 export const CROWDING = 2;
+/** A relay that takes longer than this to start is likely a large process, whose start keeps several cores busy. */
+export const HEAVY_START_MS = 2000;
 const RUN_MS = 250;
 const LONG_MS = { least: 60_000, most: 300_000 };
 
@@ -16,10 +18,13 @@ export function workMs({ profile }: Context, tests: TestCase[]): number {
     const restarts = actions.filter((action) => action.do === "kill" || action.do === "terminate").length;
     return sum + restarts + (cell ? 1 / CHAIN_LENGTH : relays);
   }, 0);
-  const runs = tests.reduce((sum, { cell }) => sum + (cell ? 1 / CHAIN_LENGTH : 1), 0);
-  return (
-    (CROWDING * starts * profile.startMs + runs * profile.setUpMs + tests.length * RUN_MS) / availableParallelism()
+  const { startMs } = profile;
+  const crowdedMs = Math.min(
+    CROWDING * startMs,
+    startMs > HEAVY_START_MS ? Number.POSITIVE_INFINITY : startMs + RUN_MS,
   );
+  const runs = tests.reduce((sum, { cell }) => sum + (cell ? 1 / CHAIN_LENGTH : 1), 0);
+  return (starts * crowdedMs + runs * profile.setUpMs + tests.length * RUN_MS) / availableParallelism();
 }
 
 /** How many runs the cores have room for side by side, given that each waits for about four of the relay's polls. */

@@ -21,7 +21,7 @@ export interface Outlook {
 function waitMs({ profile }: Context, { actions, cell }: TestCase): number {
   const lasting = actions.reduce((sum, action) => sum + (action.do === "run-for" ? action.ms : 0), 0);
   const rounds = actions.filter((action) => action.do === "catch-up" || action.do === "settle").length;
-  return lasting + ((cell ? 1.5 : 2) + 1.5 * rounds) * (paceMs(profile) + 150);
+  return lasting + ((cell ? 1.5 : 2) + 1.1 * rounds) * (paceMs(profile) + 150);
 }
 
 export function remainingMs(context: Context, { left, alone, lanes, growing }: Outlook): number {

@@ -4,7 +4,7 @@ import type { Run } from "../engine/run.js";
 import { crashedBrokers } from "../model/plan.js";
 import { groupBy } from "../model/reading.js";
 import type { CheckLog } from "./check-log.js";
-import { CHAIN_LENGTH, CROWDING, roomFor } from "./duration.js";
+import { CHAIN_LENGTH, CROWDING, HEAVY_START_MS, roomFor } from "./duration.js";
 import { remainingMs } from "./estimate.js";
 import type { Executor } from "./executor.js";
 import type { CheckPlan } from "./plan.js";
@@ -14,8 +14,6 @@ import { type Context, paceMs, type TestCase } from "./test-case.js";
 const LANES = 18;
 /** A relay that polls this seldom may get more. */
 const SLOW_PACE_MS = 900;
-/** A relay that takes longer than this to start is likely a large process too. */
-const HEAVY_START_MS = 2000;
 /** The first cells, which are the likeliest to find something, have the machine to themselves for up to this long. */
 const HEAD_START_MS = 3000;
 

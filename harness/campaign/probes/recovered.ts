@@ -41,7 +41,8 @@ export function recoveredProbes(context: Context, recovery: TestCase, run: Run):
   if (lives > 1 || context.profile.timing.cron || run.violations.length + run.doubts.length > 0) return [];
   const inTurn = (rounds: Action[][]): Action[] =>
     rounds.flatMap((actions, round) => [...actions.map((action) => shifted(action, round)), catchUp(context)]);
-  const roundMs = ((drain?.canary?.at ?? 0) - (faults[0]?.at ?? 0)) / 1000 + context.profile.markMs;
+  const roundMs =
+    ((drain?.canary?.at ?? 0) - (faults[0]?.at ?? 0)) / 1000 + context.profile.markMs + context.profile.pollMs;
   const least = Math.min(ROUNDS.least, Math.max(3, Math.floor(ROUNDS_MS / paceMs(context.profile))));
   const rounds = Math.max(least, Math.min(ROUNDS.most, Math.floor(context.longMs / Math.max(1, roundMs))));
   const what = recovery.name.replace(/^recovery\//, "");
