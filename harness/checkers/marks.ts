@@ -5,7 +5,7 @@ import { type Analysis, NEVER } from "./analysis.js";
 
 /** A relay that sends nothing more on a connection has read its last reply by then. */
 const READ_REPLY_US = 250_000;
-/** A replication reader may confirm only on a timer, which is a minute in Kafka Connect. It has this long. */
+/** A replication reader may confirm only on a timer, which is a minute in common connectors. It has this long. */
 export const CONFIRM_WITHIN_MS = 150_000;
 
 /**
