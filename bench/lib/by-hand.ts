@@ -31,12 +31,12 @@ export class ByHand {
         return proxies[0]?.address ?? address;
       };
       const database = await postgres.create(`by hand ${subject.file}`, (made) => runSetupFiles(subject, made));
-      const values = database.values(await reach(postgres.server));
+      const values = database.values([await reach(postgres.server)]);
       const recogniser = { eventsIn: () => [], eventsOf: () => [] };
       for (const [name, { host }] of brokers) {
         const sinks = config.sinks.filter((sink) => brokerOf(sink) === name);
         const broker = await host.open({ config, sinks, worker, alone: false, recogniser, onMessage: () => {} });
-        Object.assign(values, broker.values(await reach(host.server), false));
+        Object.assign(values, broker.values([await reach(host.server)], false));
         await broker.close();
       }
       try {

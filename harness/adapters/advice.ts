@@ -25,6 +25,10 @@ export interface Advice {
   sequences?: boolean;
   /** The largest message that a broker takes by default, where that is small enough to be tried. */
   largestBytes?: number;
+  /** Statements whose effect lasts for a session, and so is lost behind a pooler in transaction mode. */
+  sessionState?: { cause: string; statement: RegExp; story: string; explains: string[] }[];
+  /** How a database that is no longer the primary answers a write. */
+  readOnlyError?: RegExp;
   /** Has a database put new rows where dead ones lie. */
   reuseSpaceSql?: string;
   /** Has new sessions read whole tables, and so find rows in the order in which they lie. */

@@ -1,7 +1,8 @@
 import type { Recogniser, Wire } from "../gate/wire.js";
 import type { Config, RawMessage, SinkConfig } from "../model/config.js";
 import type { Values } from "../model/placeholders.js";
-import type { Address, Server } from "../providers/server.js";
+import type { Address, NonEmpty, Server } from "../providers/server.js";
+import type { Entrance, Failovers } from "./failover.js";
 
 /** A message as it was read back from a sink. */
 export interface Found extends RawMessage {
@@ -28,22 +29,23 @@ export interface Visit {
 
 /** One run's use of a broker. Its sinks start empty. */
 export interface BrokerRun {
-  /** The placeholders for a client that reaches the broker at `address`, with TLS if it is `secure`. */
-  values(address: Address, secure: boolean): Values;
-  /** Makes the wires of one gate, which listens at `gate`. */
-  wires(gate: Address): () => Wire;
+  /** The placeholders for a client that reaches the entrances at `addresses`, with TLS if it is `secure`. */
+  values(addresses: NonEmpty<Address>, secure: boolean): Values;
+  /** Makes the wires of one gate, which has the entrances at `addresses`. */
+  wires(addresses: NonEmpty<Address>): () => Wire;
   /** Reads, on a direct connection, every message that has reached a sink since the last call. */
   read(): Promise<void>;
   /** Takes the sinks' routes away or puts them back. Absent where a message cannot be unroutable. */
   route?: ((present: boolean) => Promise<void>) | undefined;
+  failovers?: Failovers | undefined;
   close(): Promise<void>;
 }
 
 /** A running broker, shared by all runs. */
 export interface BrokerHost {
+  /** Of a cluster, the first node. Its `died` and `stop` are those of all the nodes. */
   server: Server;
-  /** The listener for the user's processes. */
-  front: Pick<Server, "address" | "upstream">;
+  entrances: NonEmpty<Entrance>;
   secrets: string[];
   /** Whether runs of this config would see each other if they went side by side. */
   needsTurn(config: Config): boolean;

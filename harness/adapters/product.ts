@@ -1,6 +1,7 @@
 // What a product's folder says about it as plain data and pure functions. The report page bundles these, and must not
 // have zod in it, so a product is handed what it needs to build its schemas.
 import type { z } from "zod";
+import type { Failover } from "../model/failovers.js";
 import type { Advice } from "./advice.js";
 
 export interface SchemaKit {
@@ -15,10 +16,23 @@ export interface KeyProblem {
   message: string;
 }
 
+/** A way to run a product as production does, which a key under `services.NAME` turns on. */
+export interface SetUp {
+  key: string;
+  /** A value that turns it on. */
+  example: string;
+  /** What that gives, such as "three brokers". */
+  gives: string;
+  failovers: Failover[];
+  /** It changes what a relay may rely on, so a check uses it in every run and not only in those with its faults. */
+  everyRun?: boolean;
+}
+
 export interface Product {
   /** Its name as its makers write it. */
   title: string;
   advice: Advice;
+  setUps: SetUp[];
   /** What may follow its name in a placeholder. */
   placeholders: readonly string[];
   /** Those that have a value only if a key under `services.NAME` is true, each with that key. */

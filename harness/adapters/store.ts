@@ -1,10 +1,11 @@
 // A database, as a run needs it.
 import type { Recogniser, Wire } from "../gate/wire.js";
 import type { Config } from "../model/config.js";
-import type { EventRef, RowChange } from "../model/history.js";
+import type { EventRef, History, RowChange } from "../model/history.js";
 import type { Values } from "../model/placeholders.js";
 import type { World } from "../model/plan.js";
-import type { Address, Server } from "../providers/server.js";
+import type { Address, NonEmpty, Server } from "../providers/server.js";
+import type { Entrance, Failovers } from "./failover.js";
 
 /** What a wire's `backend` names: the server's side of one connection. */
 export type Session = number;
@@ -16,9 +17,9 @@ export interface Sessions {
   anyBlockedBut(sessions: Session[]): Promise<boolean>;
   /** Those of them that hold a lock which could keep a relay from its rows. */
   holdingLocks(sessions: Session[]): Promise<Session[]>;
-  /** Ends them from the server's side. */
-  end(sessions: Session[]): Promise<void>;
-  /** Waits until they have ended and released their locks. */
+  /** Ends them from the server's side, and waits until their locks are released. Says whether any was there to end. */
+  end(sessions: Session[]): Promise<boolean>;
+  /** Waits until the server has noticed that their clients are gone, and has released their locks. */
   untilGone(sessions: Session[]): Promise<void>;
 }
 
@@ -58,8 +59,13 @@ export interface ChangeFeed {
 export interface Store {
   readonly server: Server;
   readonly sessions: Sessions;
-  /** The placeholders for a client that reaches this database at `address`. */
-  values(address: Address): Values;
+  readonly failovers: Failovers;
+  /** The mode of the pooler that relays go through, if there is one. */
+  readonly pooler: History["pooler"];
+  /** With `pooled` false they all lead round the pooler, as a migration needs. */
+  entrances(pooled: boolean): NonEmpty<Entrance>;
+  /** The placeholders for a client that reaches the entrances at `addresses`. */
+  values(addresses: NonEmpty<Address>): Values;
   newWire(recogniser: Recogniser): Wire;
   /** The rows of the last statement in `sql`. */
   rows(sql: string): Promise<Record<string, unknown>[]>;
@@ -78,6 +84,8 @@ export interface Store {
 export interface StoreHost {
   readonly server: Server;
   readonly secrets: string[];
+  /** A run may change it for good, so each run needs a new one. */
+  readonly singleUse: boolean;
   /** A new database as `setUp` leaves one. `setUp` runs once for each `key`. */
   create(key: string, setUp: (store: Store) => Promise<void>): Promise<Store>;
   drop(store: Store): Promise<void>;

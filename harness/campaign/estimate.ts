@@ -6,6 +6,8 @@ import { type Context, paceMs, type TestCase } from "./test-case.js";
 /** The runs that the recoveries lead to add about this share, and the longest of them lasts this many polls. */
 const FURTHER = { share: 0.25, polls: 18 };
 const RESTART_MS = 6000;
+/** A failover waits for an election, and for a node to start and catch up. */
+const FAILOVER_MS = 10_000;
 
 export interface Outlook {
   /** The runs that have yet to end, each with when it began, if it has. */
@@ -39,7 +41,9 @@ export function remainingMs(context: Context, { left, alone, lanes, growing }: O
   const waits = shared.map(stillMs);
   const crowdMs = workMs(context, shared) + waits.reduce((sum, ms) => sum + ms, 0) / lanes;
   const furtherMs = growing ? Math.min(FURTHER.polls * paceMs(profile), longMs + 6 * paceMs(profile)) : 0;
-  const aloneMs = alone.reduce((sum, test) => sum + waitMs(context, test) + RESTART_MS, 0);
+  const healMs = ({ actions }: TestCase): number =>
+    actions.some((one) => one.do === "failover") ? FAILOVER_MS : RESTART_MS;
+  const aloneMs = alone.reduce((sum, test) => sum + waitMs(context, test) + healMs(test), 0);
   return Math.max(crowdMs * (growing ? 1 + FURTHER.share : 1), furtherMs, ...waits) + aloneMs;
 }
 

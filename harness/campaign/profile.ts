@@ -145,7 +145,14 @@ export async function baseline(
 ): Promise<{ profile: Profile; runs: Run[] }> {
   const unpaced = subject.config.promises.recoveryMs === undefined || undefined;
   const run = async (actions: Action[], timing: Partial<Timing>): Promise<Run> => {
-    const plan = { mode: "lock-step" as const, seed, relays: 1, actions, consumers: timing.trial === true };
+    const plan = {
+      mode: "lock-step" as const,
+      seed,
+      relays: 1,
+      actions,
+      clusters: [],
+      consumers: timing.trial === true,
+    };
     const made = await makeRun(stack, {
       subject,
       plan: { ...plan, timing: { ...defaultTiming(subject.config), quietMs: 200, unpaced, ...timing } },

@@ -1,6 +1,8 @@
 // Sums a check up: how much of its plan was made, and what was left out and why.
+import { titleOf } from "../adapters/products.js";
 import { groupBy } from "../model/reading.js";
 import type { Finding, Results, RunResult } from "../model/results.js";
+import { setUpsOf } from "../model/set-ups.js";
 import { plural } from "../model/wording.js";
 import type { CheckLog } from "./check-log.js";
 import type { Outcome } from "./conclude.js";
@@ -67,6 +69,12 @@ export function summarise(made: Made, runs: RunResult[], findings: Finding[]): {
     unmade.length > 0 &&
       `${plural(unmade.length, "run")} ${bail && findings.length > 0 ? "(--bail)" : `(--for): ${namesOf(unmade)}`}`,
     ...context.subject.config.sidecars.map(({ name }) => `faults on the sidecar ${name}`),
+    ...setUpsOf(context.subject.config)
+      .filter(({ on }) => !on)
+      .map(
+        ({ service, gives, key, example }) =>
+          `${titleOf(service)} with ${gives}: set services.${service}.${key} to ${example}`,
+      ),
     ...(coverage.points > 0 ? leftOutOfTheSweep(context) : []),
     ...[...groupBy([...log.unfit], ([, why]) => why)]
       .map(([why, [first, ...more]]) => `${more.length > 0 ? plural(more.length + 1, "run") : first?.[0].name}: ${why}`)

@@ -7,6 +7,7 @@ import type { Kind } from "../model/kinds.js";
 import type { Timing, World } from "../model/plan.js";
 import type { Part, RunResult } from "../model/results.js";
 import type { Script } from "../model/scenario.js";
+import { clustersFor } from "../model/set-ups.js";
 import type { NamedStep } from "./points.js";
 import { worldFor } from "./worlds.js";
 
@@ -83,7 +84,13 @@ export function specFor({ subject, profile, seed }: Context, test: TestCase): Ru
       world: test.world ?? worldFor(subject.config, own),
     },
   };
-  return { ...rest, plan: { ...plan, delivered: profile.delivered }, routes: profile.routes, alone: profile.alone };
+  const clusters = test.spec?.plan.clusters ?? clustersFor(plan.actions);
+  return {
+    ...rest,
+    plan: { ...plan, clusters, delivered: profile.delivered },
+    routes: profile.routes,
+    alone: profile.alone,
+  };
 }
 
 /** Why a case is left out, if its run showed that it does not apply to this relay. */

@@ -1,8 +1,10 @@
+import { DEFAULT_DATABASE } from "../adapters/products.js";
 import type { History } from "../model/history.js";
 import type { Kind } from "../model/kinds.js";
 import { labelOf } from "../model/reading.js";
 import { actorTitle, plural, seconds } from "../model/wording.js";
 import { type Checker, capitalised, type Evidence, faultClause, mainFaults, targetOf } from "./checker.js";
+import { stuckSincePromotion } from "./failover-causes.js";
 import { type Repeat, repeatsIn } from "./repeats.js";
 
 function reading(
@@ -44,9 +46,10 @@ export const boundedDuplicates: Checker = (analysis) => {
   const repeats = repeatsIn(analysis);
   // Repeats that never end are a violation even if each follows a failure.
   const guilty = history.drain?.outcome === "restless" ? repeats : repeats.filter(({ explained }) => !explained);
+  const stuck = history.drain?.outcome === "restless" ? stuckSincePromotion(analysis) : undefined;
   return guilty.map((repeat): Evidence => {
     const { event, sink, previous, step } = repeat;
-    const { kind, cause, story } = reading(history, repeat);
+    const { kind, cause, story } = stuck ? { ...stuck, kind: "resends-for-ever" as const } : reading(history, repeat);
     const explain: Evidence["explain"] = () => {
       const copies = repeats.filter((other) => other.event === event && other.sink === sink).length + 1;
       const message = `${labelOf(history, event)} was sent ${plural(copies, "time")}. ${story}`;
@@ -55,6 +58,6 @@ export const boundedDuplicates: Checker = (analysis) => {
     // On a busy machine a lease or a client's timeout can run out with no fault of ours.
     const fault = mainFaults(history).findLast(([, { at }]) => at < (step.sent ?? 0))?.[1];
     const evidence = cause === "resends-the-table" ? targetOf(fault) : undefined;
-    return { event, sink, kind, cause, evidence, explain, needsConfirming: true };
+    return { event, sink, kind, cause, evidence, service: stuck && DEFAULT_DATABASE, explain, needsConfirming: true };
   });
 };

@@ -1,4 +1,5 @@
 import { titleOf } from "../adapters/products.js";
+import { FAILOVERS } from "../model/failovers.js";
 import type { EventRef, Fault, History, Step } from "../model/history.js";
 import { groupBy } from "../model/reading.js";
 import type { Violation } from "../model/results.js";
@@ -82,6 +83,8 @@ export function faultClause(history: History, { action, service }: Fault): strin
       return "the binding was away";
     case "crash":
       return `${where} was killed and restarted`;
+    case "failover":
+      return FAILOVERS[action.how].did(where);
   }
 }
 

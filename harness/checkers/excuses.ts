@@ -4,6 +4,7 @@ import { groupBy } from "../model/reading.js";
 import { firstAfter } from "../model/search.js";
 import { type Analysis, NEVER } from "./analysis.js";
 import { Delays } from "./delays.js";
+import { promotionIn } from "./failover-causes.js";
 import { isKill, refusesConnections } from "./lost-event.js";
 import { markedMoments } from "./marks.js";
 
@@ -84,14 +85,16 @@ export class Excuses {
       .flatMap(({ sent }) => sent ?? [])
       .sort((a, b) => a - b);
     this.crashes = faults
-      .filter(({ action }) => analysis.streaming && action.do === "crash" && isDatabase(action.service))
+      .filter(({ action }) => action.do === "crash" && isDatabase(action.service))
+      .concat(promotionIn(history) ?? [])
+      .filter(() => analysis.streaming)
       .map(({ at }) => at);
   }
 
   /** What accounts for `next`, an attempt that follows `previous`, if anything does. */
   find(event: EventRef, sink: string, previous: Step, next: Step): Excuse | undefined {
     const [after, before] = [previous.sent ?? 0, next.sent ?? 0];
-    // A database may save a slot's position only now and then, so a crash takes back what the relay had confirmed.
+    // A database may save a slot's position only now and then, so a crash or a promotion takes back what the relay had confirmed.
     const marked = this.crashes.some((at) => at < before) ? NEVER : this.markedAt(event);
     const actors = [previous.actor, next.actor];
     const possible = this.causes.filter(

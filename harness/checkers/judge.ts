@@ -8,6 +8,7 @@ import { boundedDuplicates } from "./bounded-duplicates.js";
 import { type Checker, violationsOf } from "./checker.js";
 import { digestOf } from "./digest.js";
 import { effectsOnce } from "./effects-once.js";
+import { behindThePooler } from "./failover-causes.js";
 import { intact } from "./intact.js";
 import { noLoss } from "./no-loss.js";
 import { noPhantom } from "./no-phantom.js";
@@ -91,7 +92,7 @@ export function judge(history: History, sought: Guarantee[] = []): Judgement {
   const states = GUARANTEE_NAMES.map((name): [Guarantee, GuaranteeState] => {
     const evidence = unjudged === undefined ? CHECKERS[name](analysis) : "the run could not be judged";
     if (typeof evidence === "string") return [name, { state: "not-tested", why: evidence }];
-    violations.push(...violationsOf(analysis, name, evidence));
+    violations.push(...violationsOf(analysis, name, evidence).map((one) => behindThePooler(analysis, one)));
     return [name, evidence.length > 0 ? { state: "violated" } : { state: "held", under: ordeals[name] }];
   });
   const unfinished = violations.length === 0 && unjudged === undefined && whyUnfinished(analysis, sought);

@@ -1,9 +1,10 @@
-import { adviceOn } from "../adapters/products.js";
+import { adviceOn, DEFAULT_DATABASE } from "../adapters/products.js";
 import type { EventRef, Fault, Sink } from "../model/history.js";
 import { labelOf } from "../model/reading.js";
 import { plural, seconds } from "../model/wording.js";
 import { type Analysis, NEVER } from "./analysis.js";
 import { capitalised, type Evidence, faultClause, faultIndexes, mainFaults, targetOf } from "./checker.js";
+import { lostWhileBlocked, lostWithTheLeader, lostWithTheSlot } from "./failover-causes.js";
 import { cursorPast, inRows, markedUnsent } from "./loss-in-rows.js";
 import { changeSentence, isKill, type LostEvent, lostEvent, type Reading, refusesConnections } from "./lost-event.js";
 
@@ -128,8 +129,11 @@ function resumedPast({ analysis, history, event, received, who, sequel }: LostEv
 
 /** The first that fits is taken. What the rows show comes before anything that the traffic only suggests. */
 const READINGS = [
+  lostWithTheLeader,
   acked,
   unacknowledged,
+  lostWhileBlocked,
+  lostWithTheSlot,
   inRows,
   confirmedEarly,
   skipped,
@@ -138,6 +142,9 @@ const READINGS = [
   refused,
   resumedPast,
 ];
+
+/** The causes whose remedy is the database's. */
+const IN_THE_DATABASE: unknown[] = ["skips-late-commit", "loses-slot-in-failover"];
 
 /** Works out why an event is missing from a sink. */
 export function explainLoss(analysis: Analysis, sink: Sink, event: EventRef): Evidence {
@@ -157,8 +164,7 @@ export function explainLoss(analysis: Analysis, sink: Sink, event: EventRef): Ev
   return {
     event,
     sink: sink.name,
-    service:
-      reading.kind === "skips-late-commit" ? history.steps.find(({ transaction }) => transaction)?.service : undefined,
+    service: IN_THE_DATABASE.includes(reading.cause ?? reading.kind) ? DEFAULT_DATABASE : undefined,
     kind: reading.kind,
     cause: reading.cause ?? reading.kind ?? "unknown",
     evidence: reading.evidence,

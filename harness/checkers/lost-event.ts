@@ -31,7 +31,9 @@ export type Reading =
 export const isKill = ({ action }: Fault): boolean => action.do === "kill" || action.do === "terminate";
 /** A service cannot be connected to while this fault lasts. */
 export const refusesConnections = ({ action }: Fault): boolean =>
-  action.do === "crash" || (action.do === "network" && action.effect === "outage");
+  action.do === "crash" ||
+  (action.do === "failover" && action.how === "restart-pooler") ||
+  (action.do === "network" && action.effect === "outage");
 export const quoted = ({ statement }: Step): string => `"${shorten(statement, 70)}"`;
 
 export function lostEvent(analysis: Analysis, sink: Sink, event: EventRef): LostEvent {

@@ -18,7 +18,7 @@ export const NEEDS: Record<Guarantee, string> = {
 };
 
 function nameOf({ action, service }: Fault): string {
-  const name = action.do === "network" ? action.effect : action.do;
+  const name = action.do === "network" ? action.effect : action.do === "failover" ? action.how : action.do;
   return service ? `${name} (${titleOf(service)})` : name;
 }
 

@@ -1,4 +1,4 @@
-import { titleOf } from "../adapters/products.js";
+import { DEFAULT_DATABASE, titleOf } from "../adapters/products.js";
 import type { Service } from "../model/config.js";
 import type { Drain, EventRef, Fault, Step } from "../model/history.js";
 import type { Kind } from "../model/kinds.js";
@@ -14,6 +14,7 @@ import {
   mainFaults,
   targetOf,
 } from "./checker.js";
+import { stuckSincePromotion } from "./failover-causes.js";
 import { changeSentence, quoted } from "./lost-event.js";
 
 /** A relay that had got over this many faults before it stopped was worn out by them. */
@@ -69,6 +70,8 @@ function stall(analysis: Analysis, stalled: EventRef[]): Reading {
   const silenced = history.faults.findLast(({ action }) => action.do === "silence");
   const specific = blocked(analysis, stalled) ?? (silenced && silence(analysis, silenced));
   if (specific) return specific;
+  const stuck = stuckSincePromotion(analysis);
+  if (stuck) return { ...stuck, kind: "never-recovers", service: DEFAULT_DATABASE };
   const poison = history.events.find((event) => event.poison);
   if (poison)
     return {

@@ -9,6 +9,7 @@ import { CONFIG_SHAPE } from "../config/shape.js";
 import { sqlFilesOf } from "../config/sql-files.js";
 import type { Config } from "../model/config.js";
 import { messageOf, UsageError } from "../model/errors.js";
+import { setUpsFor } from "../model/set-ups.js";
 import { pathArgument } from "../report/phrases.js";
 import { readTextFile } from "../system/text-file.js";
 import { type Project, projectIn } from "./init-project.js";
@@ -50,6 +51,13 @@ function setupOf({ sql: files, variables }: Setup, { migrate }: Project): string
   return [`  sql: ${sql}`, ...given, `  # ${command}`, `  # ${env}`];
 }
 
+function failoverKeys(broker: Broker): string[] {
+  return [DEFAULT_DATABASE, broker].flatMap((service) => [
+    `#   ${service}:`,
+    ...setUpsFor(service).map(({ key, example, gives }) => `#     ${key}: ${example} # ${gives}`),
+  ]);
+}
+
 function render(name: string, setup: Setup, stage: StageDraft, project: Project, broker: Broker): string {
   const place = PRODUCTS[broker].destinationKey;
   return [
@@ -86,6 +94,10 @@ function render(name: string, setup: Setup, stage: StageDraft, project: Project,
     "  # How long the relay may wait on a connection that has gone silent. Set it a little above your own timeouts:",
     "  # a relay that has none is waited for this long, twice.",
     "  silenceMs: 125000",
+    "",
+    "# Each service is one node, unless you turn on what production has. The check then also makes it fail over.",
+    "# services:",
+    ...failoverKeys(broker),
     "",
   ].join("\n");
 }

@@ -38,7 +38,7 @@ export class Actor {
   readonly name: string;
   readonly role: ActorRecord["role"];
   readonly gate: Gate;
-  readonly proxies = new Map<Service, NetworkProxy>();
+  readonly proxies = new Map<Service, NetworkProxy[]>();
   readonly values: Values = {};
   /** It has been started, and no fault has ended it since. The supervisor restarts it if it exits. */
   running = false;
@@ -90,10 +90,10 @@ export class Actor {
     return actorTitle(this.context.journal.history, this.name);
   }
 
-  proxyTo(service: Service): NetworkProxy {
-    const proxy = this.proxies.get(service);
-    if (!proxy) throw new UsageError(`the plan has a fault on ${titleOf(service)}, which the config does not use`);
-    return proxy;
+  proxiesTo(service: Service): NetworkProxy[] {
+    const proxies = this.proxies.get(service);
+    if (!proxies) throw new UsageError(`the plan has a fault on ${titleOf(service)}, which the config does not use`);
+    return proxies;
   }
 
   /** Has it recorded how long its processes were kept waiting for a core. The system forgets that when they end. */

@@ -138,11 +138,11 @@ export class Actors {
     const proxy: Route = async (service, { upstream }) => {
       const made = await NetworkProxy.create(lease.toxiproxy, upstream);
       defer(() => made.remove());
-      actor.proxies.set(service, made);
+      actor.proxies.set(service, [...(actor.proxies.get(service) ?? []), made]);
       return made.address;
     };
     try {
-      Object.assign(values, await openPorts(this.context, gate, proxy));
+      Object.assign(values, await openPorts(this.context, gate, proxy, "all"));
       actor.enclosure = await this.contact.enclose(part, values, (line) => journal.output(actor.name, line));
     } finally {
       defer(() => actor.kill().finally(() => gate.close()));

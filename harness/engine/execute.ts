@@ -8,6 +8,7 @@ import type { Guarantee } from "../model/guarantees.js";
 import { emptyHistory, type History, type Learned } from "../model/history.js";
 import { crashedBrokers, type Plan, type Schedule } from "../model/plan.js";
 import { type Redact, redactHistory, redactor, secretsOf } from "../model/secrets.js";
+import { withClusters } from "../model/set-ups.js";
 import { within } from "../system/wait.js";
 import { systemClock } from "./clock.js";
 import type { Needs } from "./context.js";
@@ -62,7 +63,8 @@ const CLEAN_UP_MS = 300_000;
 export async function execute(stack: Stack, given: RunSpec, signal?: AbortSignal): Promise<Execution> {
   const { subject, plan } = given;
   await build(stack, subject);
-  const config = plan.consumers === false ? { ...subject.config, consumers: [] } : subject.config;
+  const whole = withClusters(subject.config, plan.clusters);
+  const config = plan.consumers === false ? { ...whole, consumers: [] } : whole;
   const spec = { ...given, subject: { ...subject, config } };
   return stack.lease(config, [...crashedBrokers(plan.actions), ...(spec.alone ?? [])], (lease) =>
     stack.withIdSpace(plan.seed, async (idSpace) => {
@@ -127,6 +129,7 @@ async function perform(
     setUp({ subject, lease, store: made, brokers, sinks }),
   );
   defer(() => lease.database.drop(store));
+  if (store.pooler) journal.pooler(store.pooler);
   await store.givePast(plan.world ?? {});
   const sidecars = await startSidecars({ ...given, subject, store, brokers, sinks });
   const rows = new RowWatch(await store.watch(sinks, clock), journal, plan.delivered, redact);

@@ -1,3 +1,4 @@
+import type { Failovers } from "../adapters/failover.js";
 import { databaseOf, isDatabase, titleOf } from "../adapters/products.js";
 import { type Landed, type Scene, sessionsOf } from "../faults/fault.js";
 import { landOnActor, landOnService } from "../faults/land.js";
@@ -21,10 +22,12 @@ export class Injector {
   private readonly scene: Scene;
 
   constructor(
-    private readonly context: Needs<"subject" | "lease" | "store" | "brokers" | "journal" | "traffic" | "scheduler">,
+    private readonly context: Needs<
+      "subject" | "lease" | "store" | "brokers" | "journal" | "traffic" | "scheduler" | "rows"
+    >,
     private readonly actors: Actors,
   ) {
-    const { subject, lease, store, brokers, journal, traffic, scheduler } = context;
+    const { subject, lease, store, brokers, journal, traffic, scheduler, rows } = context;
     this.scene = {
       database: databaseOf(subject.config),
       sessions: store.sessions,
@@ -33,6 +36,13 @@ export class Injector {
         isDatabase(service)
           ? store.server
           : (lease.brokers.get(service as Broker)?.host.server ?? unusedService(service)),
+      failoversOf: (service) => this.failoversOf(service),
+      nodeInUse: (service) => {
+        const links = [scheduler.point?.passage.link, ...actors.all.flatMap(({ gate }) => gate.links(service))];
+        return links.find((link) => link?.service === service && link.serverOpen)?.node;
+      },
+      recordNodes: (service) => this.recordNodes(service),
+      readRows: () => rows.read(),
       routerOf: (service) => (brokers.get(service as Broker) ?? unusedService(service)).route,
       publishesTo: (service) =>
         [...traffic.log.steps].filter((step) => step.operation === "publish" && step.service === service && step.sent)
@@ -55,6 +65,11 @@ export class Injector {
     return this.active.size > 0;
   }
 
+  /** Records which node leads, if the service has several. */
+  async recordNodes(service: Service): Promise<void> {
+    this.context.journal.nodes(service, (await this.failoversOf(service)?.states()) ?? []);
+  }
+
   /** Says whether the fault landed. */
   async land(action: FaultAction): Promise<boolean> {
     const { journal, scheduler, traffic } = this.context;
@@ -71,7 +86,7 @@ export class Injector {
       landed = victim.running ? await landOnActor(this.scene, victim, action, atPoint) : undefined;
     } else landed = await landOnService(this.scene, action);
     if (!landed) return false;
-    const over = action.do === "terminate" ? journal.now() : at;
+    const over = action.do === "terminate" || action.do === "failover" ? journal.now() : at;
     const fault: Fault = { action, service, phase, at, ended: landed.heal || landed.silenced ? undefined : over };
     journal.fault(fault, passage && traffic.log.stepOf(passage));
     if (landed.heal) this.active.set(fault, landed);
@@ -101,5 +116,10 @@ export class Injector {
   /** Records how the silenced connections stand at the end of the run. */
   finish(): void {
     for (const [fault, { holdsLocks }] of this.silenced) this.context.journal.fill(fault, { holdsLocks });
+  }
+
+  private failoversOf(service: Service): Failovers | undefined {
+    const { store, brokers } = this.context;
+    return (isDatabase(service) ? store : (brokers.get(service as Broker) ?? unusedService(service))).failovers;
   }
 }

@@ -1,4 +1,4 @@
-import { isDatabase } from "../adapters/products.js";
+import { databaseOf, isDatabase } from "../adapters/products.js";
 import { messageOf, UsageError } from "../model/errors.js";
 import type { Moment } from "../model/history.js";
 import { type Action, type FaultAction, relayName } from "../model/plan.js";
@@ -55,11 +55,14 @@ export class PlanInterpreter {
     this.waits = new Waits(context, parts);
     this.drainer = new Drainer(context, { ...parts, waits: this.waits });
     // The next run on these servers must find them up.
-    context.defer(() => context.stack.signal.aborted || injector.heal(({ do: what }) => what === "crash"));
+    context.defer(
+      () => context.stack.signal.aborted || injector.heal(({ do: what }) => what === "crash" || what === "failover"),
+    );
   }
 
   async run(): Promise<void> {
-    const { plan, journal } = this.context;
+    const { plan, journal, subject, brokers } = this.context;
+    for (const service of [databaseOf(subject.config), ...brokers.keys()]) await this.injector.recordNodes(service);
     await this.startActors();
     const actions = withDrain(plan.actions);
     let skipping = false;
@@ -160,7 +163,9 @@ export class PlanInterpreter {
   }
 
   private async land(action: FaultAction): Promise<void> {
-    if (action.do === "crash" && isDatabase(action.service) && !this.stager.idle) await this.stager.complete(false);
+    // An application's COMMIT waits at its gate, and may be left in doubt. The harness's own does not.
+    const ends = action.do === "crash" || (action.do === "failover" && this.stager.direct);
+    if (ends && isDatabase(action.service) && !this.stager.idle) await this.stager.complete(false);
     if ((await this.injector.land(action)) || this.lenient) return;
     const text = `the fault "${describeAction(action)}" had nothing to land on`;
     this.context.journal.doubt({ kind: "not-reached", text });

@@ -1,3 +1,4 @@
+import type { Service } from "../model/config.js";
 import type * as Records from "../model/history.js";
 import type { Doubt, EventRef, Fault, History, Moment, Step, Transaction } from "../model/history.js";
 import type { Clock } from "./clock.js";
@@ -77,6 +78,20 @@ export class Journal {
   fault(fault: Fault, step: Step | undefined): void {
     this.history.faults.push(fault);
     if (step) this.faultSteps.set(fault, step);
+  }
+
+  pooler(pooler: History["pooler"]): void {
+    Object.assign(this.history, { pooler });
+  }
+
+  /** Keeps those of the states that are news. */
+  nodes(service: Service, states: Records.NodeState[]): void {
+    for (const one of states) {
+      const { nodes = [] } = this.history;
+      const last = nodes.findLast((other) => other.service === service && other.node === one.node);
+      if (last?.state !== one.state || last.of !== one.of)
+        Object.assign(this.history, { nodes: [...nodes, { at: this.now(), service, ...one }] });
+    }
   }
 
   /** The changes of one commit, as they were kept. */

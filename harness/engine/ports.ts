@@ -1,12 +1,13 @@
 // The addresses at which the user's processes find the services.
+import type { Entrance } from "../adapters/failover.js";
 import { databaseOf, titleOf } from "../adapters/products.js";
-import { Gate } from "../gate/gate.js";
+import { Gate, type Upstream } from "../gate/gate.js";
 import type { Controller } from "../gate/link.js";
 import type { Wire } from "../gate/wire.js";
 import type { Service } from "../model/config.js";
 import { UsageError } from "../model/errors.js";
 import type { Values } from "../model/placeholders.js";
-import type { Address, Server } from "../providers/server.js";
+import type { Address, NonEmpty, Server } from "../providers/server.js";
 import { authority } from "../system/authority.js";
 import type { Needs } from "./context.js";
 
@@ -15,37 +16,56 @@ type Context = Needs<"subject" | "lease" | "store" | "brokers" | "sinks">;
 /** Gives the address that a gate is to lead to, for a service's listener. */
 export type Route = (service: Service, listener: Pick<Server, "address" | "upstream">) => Promise<Address>;
 
-/** Opens a port in `gate` for each service that `gated` picks, and gives the placeholders of all the services. */
+/** Whether a process that meets no fault needs a gate all the same: to end TLS, or to follow a failover. */
+const needsGate = ({ listeners }: Entrance, secure: boolean): boolean => secure || listeners.length > 1;
+
+/** Opens a port in `gate` for each entrance of each service, or only where one is needed. Gives all the placeholders. */
 export async function openPorts(
   { subject, lease, store, brokers, sinks }: Context,
   gate: Gate,
   route: Route,
-  gated: (secure: boolean) => boolean = () => true,
+  gated: "all" | "where needed",
 ): Promise<Values> {
   const values: Values = {};
   const isSecure = (service: Service): boolean => subject.config.services[service].tls === true;
   const open = async (
     service: Service,
-    listener: Parameters<Route>[1],
-    wires: (own: Address) => () => Wire,
-  ): Promise<Address> => {
+    entrances: NonEmpty<Entrance>,
+    wires: (addresses: NonEmpty<Address>) => () => Wire,
+  ): Promise<NonEmpty<Address>> => {
     const tls = isSecure(service) ? await authority() : undefined;
     if (tls) values["tls.ca"] = tls.file;
-    const address = await route(service, listener);
-    return gated(isSecure(service)) ? gate.listen(service, address, wires, tls?.context) : address;
+    const routed = new Map<string, Address>();
+    const addresses = [] as Address[] as NonEmpty<Address>;
+    for (const entrance of entrances) {
+      const { listeners, choose } = entrance;
+      for (const listener of listeners)
+        routed.set(listener.upstream, routed.get(listener.upstream) ?? (await route(service, listener)));
+      const upstream: Upstream = () => {
+        const { upstream: name = "", node } = listeners[choose?.() ?? 0] ?? {};
+        return { address: routed.get(name) as Address, node };
+      };
+      const address =
+        gated === "all" || needsGate(entrance, tls !== undefined)
+          ? await gate.listen(service, upstream, () => newWire(), tls?.context)
+          : upstream().address;
+      // No config names this value. A confined process may reach the ports that are among its values.
+      values[`${service}.${addresses.push(address)}.port`] = `${address.port}`;
+    }
+    const newWire = wires(addresses);
+    return addresses;
   };
-  Object.assign(
-    values,
-    store.values(await open(databaseOf(subject.config), store.server, () => () => store.newWire(sinks))),
-  );
+  const database = databaseOf(subject.config);
+  const toDatabase = await open(database, store.entrances(gated === "all"), () => () => store.newWire(sinks));
+  Object.assign(values, store.values(toDatabase));
   for (const [name, { host }] of lease.brokers) {
     const broker = brokers.get(name);
-    if (broker) Object.assign(values, broker.values(await open(name, host.front, broker.wires), isSecure(name)));
+    if (broker) Object.assign(values, broker.values(await open(name, host.entrances, broker.wires), isSecure(name)));
   }
   return values;
 }
 
-/** For a process that meets no fault. It connects to the servers themselves, or to a gate that only ends TLS. */
+/** For a process that meets no fault. It connects to the servers themselves, or to a gate that holds nothing. */
 export async function directPorts(context: Context, who: string): Promise<{ values: Values; close(): void }> {
   let failure: UsageError | undefined;
   const nothing = (): void => {};
@@ -60,7 +80,7 @@ export async function directPorts(context: Context, who: string): Promise<{ valu
     },
   };
   const gate = new Gate(who, controller);
-  const values = await openPorts(context, gate, async (_, { address }) => address, Boolean);
+  const values = await openPorts(context, gate, async (_, { address }) => address, "where needed");
   const close = (): void => {
     gate.close();
     if (failure) throw failure;

@@ -2,16 +2,18 @@ import { setMaxListeners } from "node:events";
 import { availableParallelism } from "node:os";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { BrokerHost } from "../adapters/broker.js";
-import { databaseOf } from "../adapters/products.js";
+import { databaseOf, type Service, titleOf } from "../adapters/products.js";
 import { ADAPTERS } from "../adapters/registry.js";
 import type { StoreHost } from "../adapters/store.js";
 import { type PortPool, portPool } from "../adapters/toxiproxy/ports.js";
 import type { ToxiproxyAccess } from "../adapters/toxiproxy/proxy.js";
 import { toxiproxyRecipe } from "../adapters/toxiproxy/recipe.js";
 import { type Broker, type Config, choiceOf } from "../model/config.js";
+import { messageOf, ServiceError } from "../model/errors.js";
 import { LIMITS } from "../model/limits.js";
 import { brokersOf } from "../model/placeholders.js";
 import { consumerCopies } from "../model/plan.js";
+import { setUpsOf, withClusters } from "../model/set-ups.js";
 import { serverOf } from "../providers/cluster.js";
 import type { Provider } from "../providers/provider.js";
 import type { Address, Server } from "../providers/server.js";
@@ -31,10 +33,19 @@ interface SharedProxy {
   ports: PortPool;
 }
 
-/** Each process of a run has a proxy to each service. Beside the relays and consumers there may be an application. */
+/** Each process of a run has a proxy to each listener. Beside the relays and consumers there may be an application. */
 function mostProxies(config: Config): number {
-  return (LIMITS.instances + config.consumers.flatMap(consumerCopies).length + 1) * (brokersOf(config).length + 1);
+  const listeners = brokersOf(config).length + 1 + 2 * setUpsOf(config).filter(({ on }) => on).length;
+  return (LIMITS.instances + config.consumers.flatMap(consumerCopies).length + 1) * listeners;
 }
+
+/** An adapter goes on to join the nodes that the provider has started, and that can fail too. */
+const failedStart =
+  (service: Service) =>
+  (cause: unknown): never => {
+    if (cause instanceof ServiceError) throw cause;
+    throw new ServiceError(`${titleOf(service)} could not be started: ${messageOf(cause)}`, { cause });
+  };
 
 function memoised<T>(map: Map<string, T>, key: unknown, make: () => T): T {
   const text = JSON.stringify(key);
@@ -68,15 +79,17 @@ export class Stack {
     setMaxListeners(0, this.signal);
   }
 
-  /** Starts, side by side, everything that runs of these configs need. */
-  async start(configs: Config[]): Promise<void> {
+  /** Starts, side by side, everything that runs of these configs need on single nodes. A cluster starts with its first run. */
+  async start(given: Config[]): Promise<void> {
+    const configs = given.map((config) => withClusters(config, []));
     const brokers = configs.flatMap((config) => brokersOf(config).map((name) => this.broker(name, config).host));
     await Promise.all([this.toxiproxy(), ...brokers, ...configs.map((config) => this.database(0, config))]);
   }
 
   /** Whether each run of this config needs a broker to itself. The brokers must have been started. */
   async takesTurns(config: Config): Promise<boolean> {
-    const hosts = await Promise.all(brokersOf(config).map((name) => this.broker(name, config).host));
+    const single = withClusters(config, []);
+    const hosts = await Promise.all(brokersOf(config).map((name) => this.broker(name, single).host));
     return hosts.some((host) => host.needsTurn(config));
   }
 
@@ -88,8 +101,9 @@ export class Stack {
       while (this.busy.has(worker)) worker++;
       this.busy.add(worker);
       const releases: (() => void)[] = [];
+      const hosting = this.database(worker, config);
       try {
-        const [database, proxy] = await Promise.all([this.database(worker, config), this.toxiproxy()]);
+        const [database, proxy] = await Promise.all([hosting, this.toxiproxy()]);
         const brokers: Lease["brokers"] = new Map();
         for (const name of brokersOf(config)) {
           const broker = this.broker(name, config);
@@ -107,7 +121,7 @@ export class Stack {
         });
       } finally {
         for (const release of releases) release();
-        this.busy.delete(worker);
+        await this.retire(hosting).finally(() => this.busy.delete(worker));
       }
     });
   }
@@ -147,6 +161,15 @@ export class Stack {
     await this.provider.close();
   }
 
+  /** Stops a database that can serve only one run, so that the worker's next run gets a new one. */
+  private async retire(hosting: Promise<StoreHost>): Promise<void> {
+    const host = await hosting.catch(() => undefined);
+    if (!host?.singleUse) return;
+    for (const [key, one] of this.databases) if (one === hosting) this.databases.delete(key);
+    host.close();
+    await host.server.stop();
+  }
+
   private watch(name: string, server: Pick<Server, "version" | "died">): void {
     this.versions[name] = server.version;
     server.died.catch((error) => this.abort(error));
@@ -164,7 +187,7 @@ export class Stack {
   private database(worker: number, config: Config): Promise<StoreHost> {
     const name = databaseOf(config);
     return memoised(this.databases, [worker, name, choiceOf(config, name)], async () => {
-      const host = await ADAPTERS[name].start(this.provider, choiceOf(config, name), 1);
+      const host = await ADAPTERS[name].start(this.provider, choiceOf(config, name), 1).catch(failedStart(name));
       this.watch(name, host.server);
       return host;
     });
@@ -176,7 +199,7 @@ export class Stack {
       host: ADAPTERS[name].start(this.provider, choiceOf(config, name), this.workers).then((host) => {
         this.watch(name, host.server);
         return host;
-      }),
+      }, failedStart(name)),
     }));
   }
 }

@@ -42,6 +42,11 @@ export class Stager {
     return this.queued === 0;
   }
 
+  /** The harness stages on connections of its own, which pass no gate. */
+  get direct(): boolean {
+    return this.writer instanceof SqlWriter;
+  }
+
   /** The process under test does the staging itself. */
   get inRelay(): boolean {
     return stagesInRelay(this.context.subject.config);
@@ -73,7 +78,7 @@ export class Stager {
 
   stage(action: StageAction): void {
     const { end = "commit", everyMs } = action;
-    if ((action.savepoints || action.beginEarly) && !(this.writer instanceof SqlWriter))
+    if ((action.savepoints || action.beginEarly) && !this.direct)
       throw new UsageError("`savepoints` and `beginEarly` need a config that stages with stage.sql or stage.copy");
     const aggregates = aggregatesOf(action);
     const wanted = end === "open" ? aggregates.length : (action.perTransaction ?? 1);

@@ -48,9 +48,10 @@ export class StepLog {
 
   private offered(passage: Passage): Step {
     const { expectsReply: _, refusable: __, ...request } = passage.request;
-    const { actor, service } = passage.link;
+    const { actor, service, node, wire } = passage.link;
+    const route = { ...(node && { node }), ...(wire.pooled && { pooled: true }) };
     const connection = this.connections.get(passage.link) ?? 0;
-    const step: Step = { actor, service, connection, ...request, claimed: [], offered: this.now() };
+    const step: Step = { actor, service, connection, ...route, ...request, claimed: [], offered: this.now() };
     this.stepsByPassage.set(passage, step);
     this.steps.add(step);
     return step;

@@ -20,7 +20,7 @@ export interface Prepared extends Entry {
 }
 
 export function planOf(name: string, script: Script, { config }: Subject, seed: number): Plan {
-  const { mode = "lock-step", relays = config.relay ? 1 : 0, actions, env, order } = script;
+  const { mode = "lock-step", relays = config.relay ? 1 : 0, actions, env, order, clusters } = script;
   const result = planSchema.safeParse({
     mode,
     seed,
@@ -28,6 +28,7 @@ export function planOf(name: string, script: Script, { config }: Subject, seed: 
     actions,
     env,
     order,
+    clusters,
     timing: { ...defaultTiming(config), ...script.timing },
   });
   if (!result.success) throw new UsageError(`${name}: ${z.prettifyError(result.error)}`);

@@ -5,7 +5,5 @@ export const endSessions: ActorFault<"terminate-backend"> = async (scene, victim
   const open = victim.gate.links(scene.database).filter(({ serverOpen }) => serverOpen);
   const sessions = sessionsOf(chosen(open, nth));
   if (sessions.length === 0 || isDown(scene, scene.database)) return undefined;
-  await scene.sessions.end(sessions);
-  await scene.sessions.untilGone(sessions);
-  return {};
+  return (await scene.sessions.end(sessions)) ? {} : undefined;
 };

@@ -1,4 +1,5 @@
 // What a fault may do to a run, and what it gives back.
+import type { Failovers } from "../adapters/failover.js";
 import type { Sessions } from "../adapters/store.js";
 import type { NetworkProxy } from "../adapters/toxiproxy/proxy.js";
 import type { Gate } from "../gate/gate.js";
@@ -16,7 +17,8 @@ export interface Victim {
   frozen: boolean;
   /** Faults in force that can keep it from taking a step. */
   disturbances: number;
-  proxyTo(service: Service): NetworkProxy;
+  /** One for each listener of the service. */
+  proxiesTo(service: Service): NetworkProxy[];
   signal(name: NodeJS.Signals): void;
   /** Tells the supervisor that the coming exit is wanted. Resolves when every process has ended. */
   retire(): Promise<unknown>;
@@ -35,6 +37,11 @@ export interface Scene {
     until(condition: () => boolean, ms: number): Promise<boolean>;
   };
   serverOf(service: Service): Server;
+  failoversOf(service: Service): Failovers | undefined;
+  /** The node that the step at the point goes to, or else one that an actor is connected to. */
+  nodeInUse(service: Service): number | undefined;
+  recordNodes(service: Service): Promise<void>;
+  readRows(): Promise<void>;
   /** Takes the sinks' routes away or puts them back. Absent where a message cannot be unroutable. */
   routerOf(service: Service): ((present: boolean) => Promise<void>) | undefined;
   /** How many publishes have been sent on to this broker so far. */
@@ -97,6 +104,10 @@ export function disturbing(victim: Victim, heal: () => unknown): Landed {
 export async function untilSessionsGone(scene: Scene, links: Link[]): Promise<void> {
   const unreachable = scene
     .inForce()
-    .some((action) => (action.do === "network" || action.do === "crash") && action.service === scene.database);
+    .some(
+      (action) =>
+        (action.do === "network" || action.do === "crash" || action.do === "failover") &&
+        action.service === scene.database,
+    );
   if (!unreachable) await scene.sessions.untilGone(sessionsOf(links));
 }

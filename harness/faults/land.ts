@@ -3,6 +3,7 @@ import type { FaultAction } from "../model/plan.js";
 import { breakLinks } from "./break-links.js";
 import { crash } from "./crash.js";
 import { endSessions } from "./end-sessions.js";
+import { failover } from "./failover.js";
 import type { ActorFault, Landing, Scene, ServiceFault, Victim } from "./fault.js";
 import { freeze } from "./freeze.js";
 import { hold } from "./hold.js";
@@ -25,7 +26,7 @@ const ON_ACTOR: { [Do in OnActor["do"]]: ActorFault<Do> } = {
   network,
 };
 
-const ON_SERVICE: { [Do in OnService["do"]]: ServiceFault<Do> } = { "refuse-all": refuseAll, unbind, crash };
+const ON_SERVICE: { [Do in OnService["do"]]: ServiceFault<Do> } = { "refuse-all": refuseAll, unbind, crash, failover };
 
 export function landOnActor(scene: Scene, victim: Victim, action: OnActor, atPoint: Passage | undefined): Landing {
   return (ON_ACTOR[action.do] as ActorFault<OnActor["do"]>)(scene, victim, action, atPoint);

@@ -4,14 +4,14 @@ import { type ActorFault, disturbing } from "./fault.js";
 /** Has Toxiproxy impair one link. The gate stands between it and the actor, so it has to refuse and reset as well. */
 export const network: ActorFault<"network"> = async (scene, victim, action) => {
   const { service, effect, counted } = action;
-  const [proxy, { gate }] = [victim.proxyTo(service), victim];
+  const [proxies, { gate }] = [victim.proxiesTo(service), victim];
   if (scene.inForce().some((other) => isDeepStrictEqual(other, action))) return undefined;
   const outage = effect === "outage" ? await gate.outage(service, counted ? "reset" : "refuse") : undefined;
   // Toxiproxy resets only the connections made after the toxic was added, and closes the others cleanly.
   if (effect === "reset") gate.resetting.add(service);
-  const restore = await proxy.impair(effect);
+  const restores = await Promise.all(proxies.map((proxy) => proxy.impair(effect)));
   const landed = disturbing(victim, async () => {
-    await restore();
+    await Promise.all(restores.map((restore) => restore()));
     if (effect === "reset") gate.resetting.delete(service);
     await outage?.end();
   });

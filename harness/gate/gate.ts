@@ -8,11 +8,14 @@ import { type Outage, Port, type Rejection } from "./port.js";
 import { endTls } from "./tls.js";
 import type { Wire } from "./wire.js";
 
-/** The ports and outages of all the gates that have one controller. An outage with no gate is at every gate. */
+/** Where a new connection is to lead. */
+export type Upstream = () => { address: Address; node?: number | undefined };
+
+/** The ports and outages of all the gates that have one controller. An outage is at every gate and node, unless it names one. */
 class Network {
   private static readonly all = new WeakMap<Controller, Network>();
   readonly ports = new Set<Port>();
-  private readonly outages = new Map<Outage, { service: Service; gate: Gate | undefined }>();
+  private readonly outages = new Map<Outage, { service: Service; gate?: Gate; node?: number }>();
 
   static of(controller: Controller): Network {
     const network = Network.all.get(controller) ?? new Network();
@@ -20,19 +23,19 @@ class Network {
     return network;
   }
 
-  outagesAt(gate: Gate, service: Service): Outage[] {
+  outagesAt(gate: Gate, service: Service, node: number | undefined): Outage[] {
     return [...this.outages].flatMap(([outage, at]) =>
-      at.service === service && (at.gate ?? gate) === gate ? outage : [],
+      at.service === service && (at.gate ?? gate) === gate && (at.node ?? node) === node ? outage : [],
     );
   }
 
-  async begin(service: Service, how: Rejection, gate?: Gate): Promise<Outage> {
+  async begin(service: Service, how: Rejection, where: { gate?: Gate; node?: number }): Promise<Outage> {
     const end = (): Promise<void> => {
       this.outages.delete(outage);
       return this.update();
     };
     const outage: Outage = { how, attempts: 0, end };
-    this.outages.set(outage, { service, gate });
+    this.outages.set(outage, { service, ...where });
     await this.update();
     return outage;
   }
@@ -58,28 +61,27 @@ export class Gate {
     this.network = Network.of(controller);
   }
 
-  /** Fails new connections to `service` at every gate that has this controller, including those made later. */
-  static outageEverywhere(controller: Controller, service: Service, how: Rejection = "refuse"): Promise<Outage> {
-    return Network.of(controller).begin(service, how);
+  /** Fails new connections to `service`, or to one node of it, at every gate that has this controller, including those made later. */
+  static outageEverywhere(
+    controller: Controller,
+    service: Service,
+    how: Rejection = "refuse",
+    node?: number,
+  ): Promise<Outage> {
+    return Network.of(controller).begin(service, how, { node });
   }
 
   /** Fails this actor's new connections to `service`. */
   outage(service: Service, how: Rejection = "refuse"): Promise<Outage> {
-    return this.network.begin(service, how, this);
+    return this.network.begin(service, how, { gate: this });
   }
 
   /**
-   * Opens a loopback port that leads to `upstream`. `wires` is told that port, and makes a wire for each connection.
+   * Opens a loopback port that leads to `upstream`. `newWire` is called for each connection.
    * With `tls`, the client's side is encrypted.
    */
-  async listen(
-    service: Service,
-    upstream: Address,
-    wires: (own: Address) => () => Wire,
-    tls?: SecureContext,
-  ): Promise<Address> {
+  async listen(service: Service, upstream: Upstream, newWire: () => Wire, tls?: SecureContext): Promise<Address> {
     const own = { host: LOOPBACK, port: await freePort() };
-    const newWire = wires(own);
     const keep = (socket: Socket): Socket => {
       this.sockets.add(socket.once("close", () => this.sockets.delete(socket)));
       return socket;
@@ -87,15 +89,16 @@ export class Gate {
     const accept = (raw: Socket): void => {
       const wire = newWire();
       const link = (client: Socket): void => {
-        const server = keep(connect({ ...upstream, noDelay: true }));
+        const { address, node } = upstream();
+        const server = keep(connect({ ...address, noDelay: true }));
         const resetting = (): boolean => this.resetting.has(service);
-        this.all.add(new Link(this.actor, service, wire, client, server, this.controller, resetting));
+        this.all.add(new Link(this.actor, service, wire, client, server, this.controller, resetting, node));
       };
       if (!tls) link(keep(raw));
       else
         endTls(keep(raw), tls, wire, link, (error) => this.controller.garbled({ actor: this.actor, service }, error));
     };
-    const port = new Port(own.port, () => this.network.outagesAt(this, service), accept);
+    const port = new Port(own.port, () => this.network.outagesAt(this, service, upstream().node), accept);
     this.ports.push(port);
     this.network.ports.add(port);
     await port.update();

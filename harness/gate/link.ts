@@ -67,6 +67,8 @@ export class Link {
     private readonly controller: Controller,
     /** Whether a clean close by the server is to reach the client as a reset. */
     private readonly resetting: () => boolean,
+    /** In a cluster, the node that it leads to. */
+    readonly node?: number,
   ) {
     this.requests = new Lane(client, server);
     this.replies = new Lane(server, client);

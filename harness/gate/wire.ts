@@ -34,6 +34,8 @@ export interface Wire {
   fromServer(chunk: Buffer): Piece[];
   /** The database's session that serves the connection. */
   backend?: number | undefined;
+  /** The connection ends at a pooler. */
+  readonly pooled?: boolean;
   /** The client asked for TLS, was told no, and has sent nothing since. */
   readonly deniedTls?: boolean;
   /** If the connection's first bytes ask to go over to TLS, the answer that agrees. */

@@ -1,6 +1,7 @@
 // The words in which scenarios are written. Each returns plain data.
 import { adviceOn, BROKERS, DEFAULT_DATABASE } from "../adapters/products.js";
 import type { Broker, Service } from "./config.js";
+import type { Failover } from "./failovers.js";
 import type { Action, NetworkEffect, Point, StageAction } from "./plan.js";
 import type { Fact } from "./results.js";
 import type { Property, Scenario } from "./scenario.js";
@@ -96,6 +97,8 @@ const [ROUTING_BROKER = BROKERS[0]] = BROKERS.filter((broker) => adviceOn(broker
 export const unbind = (service: Broker = ROUTING_BROKER): Action => ({ do: "unbind", service });
 /** Kills a server. `heal` starts it again. */
 export const crash = (service: Service): Action => ({ do: "crash", service });
+/** A fault of a cluster, a standby or a pooler, which the config must turn on. `heal` brings the nodes back. */
+export const failover = (service: Service, how: Failover): Action => ({ do: "failover", service, how });
 export const heal = (): Action => ({ do: "heal" });
 
 /** Runs the config's `timers.ageSql` or, with none, moves the times that the relay wrote back by an hour. */

@@ -67,6 +67,10 @@ export interface Step {
   service: Service;
   /** Numbers the connections of a run. */
   connection: number;
+  /** In a cluster, the node that the connection leads to. */
+  node?: number | undefined;
+  /** The connection leads to a pooler. */
+  pooled?: boolean | undefined;
   operation: Operation;
   /** A query's normalised SQL; a publish's topic, or its exchange and routing key. */
   statement: string;
@@ -161,6 +165,20 @@ export interface Fault {
   holdsLocks?: boolean | undefined;
   /** The connections that the actor tried to make during an outage, where they were counted. */
   attempts?: number | undefined;
+}
+
+/** What one node of a cluster is doing. Nodes are counted from 1. */
+export interface NodeState {
+  node: number;
+  state: "leads" | "follows" | "down";
+  /** What it leads, such as a topic's partitions. */
+  of?: string | undefined;
+}
+
+/** A node's state at the start of a run, or when it was seen to have changed. */
+export interface NodeRecord extends NodeState {
+  at: Moment;
+  service: Service;
 }
 
 export interface Actor {
@@ -298,6 +316,9 @@ export interface History {
   order: Promises["order"];
   /** What the runs with no fault showed, where there were any. */
   learned?: Learned | undefined;
+  /** The mode of the pooler that the actors went through, if there was one. */
+  pooler?: "transaction" | "session" | undefined;
+  nodes?: NodeRecord[] | undefined;
   actors: Actor[];
   events: StagedEvent[];
   transactions: Transaction[];

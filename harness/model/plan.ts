@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { BROKERS, isDatabase, SERVICES } from "../adapters/products.js";
 import type { Broker, Config } from "./config.js";
+import { FAILOVER_NAMES } from "./failovers.js";
 import { LIMITS } from "./limits.js";
 
 const count = z.number().int().min(0).max(LIMITS.events);
@@ -82,6 +83,7 @@ const faults = [
   z.strictObject({ do: z.literal("refuse"), actor }),
   z.strictObject({ do: z.enum(["refuse-all", "unbind"]), service: broker }),
   z.strictObject({ do: z.literal("crash"), service }),
+  z.strictObject({ do: z.literal("failover"), service, how: z.enum(FAILOVER_NAMES) }),
 ] as const;
 
 const action = z.discriminatedUnion("do", [
@@ -175,6 +177,8 @@ export const planSchema = z.strictObject({
   /** Replaces the config's promise of order. */
   order: z.enum(["per-aggregate", "none", "latest-last"]).optional(),
   world: world.optional(),
+  /** Of the services that the config gives several nodes, only these get them. All do by default. */
+  clusters: z.array(service).optional(),
   /** Learned from the baseline. */
   delivered: deliveredRow.optional(),
 });
@@ -216,10 +220,12 @@ export function aggregatesOf({ events, aggregates = 1 }: StageAction): number[] 
   return Array.isArray(events) ? events : Array.from({ length: events }, (_, index) => (index % aggregates) + 1);
 }
 
-/** The brokers that these actions kill, and so need to themselves. */
+/** The brokers that these actions kill or fail over, and so need to themselves. */
 export function crashedBrokers(actions: Action[]): Broker[] {
   return actions.flatMap((action) =>
-    action.do === "crash" && !isDatabase(action.service) ? [action.service as Broker] : [],
+    (action.do === "crash" || action.do === "failover") && !isDatabase(action.service)
+      ? [action.service as Broker]
+      : [],
   );
 }
 

@@ -23,6 +23,8 @@ export interface Script {
   relays?: number;
   env?: Record<string, string>;
   order?: Plan["order"];
+  /** Of the services that the config gives several nodes, only these get them. All do by default. */
+  clusters?: Plan["clusters"];
   timing?: Partial<Timing>;
   actions: Action[];
 }

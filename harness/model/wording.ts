@@ -1,5 +1,6 @@
 // How plans and histories are put into words, in the terminal and in reports alike.
 import { isDatabase, titleOf } from "../adapters/products.js";
+import { FAILOVERS } from "./failovers.js";
 import type { History, Step } from "./history.js";
 import { type Action, aggregatesOf, type NetworkEffect, type Point, type StageAction } from "./plan.js";
 import { labelOf } from "./reading.js";
@@ -109,6 +110,8 @@ export function describeAction(action: Action): string {
       return `remove the binding in ${titleOf(action.service)}`;
     case "crash":
       return `kill ${titleOf(action.service)}`;
+    case "failover":
+      return FAILOVERS[action.how].does(titleOf(action.service));
     case "sql":
       return `run SQL: ${shorten(action.sql.replace(/\s+/g, " ").trim(), 80)}`;
     case "sample":

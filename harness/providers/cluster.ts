@@ -20,6 +20,11 @@ export async function startCluster<Node, Details extends object>(
   }
 }
 
+/** Makes one cluster of several, which then die and stop together. The first node stays the first. */
+export function joined<Details extends object>(main: Cluster<Details>, others: Cluster[]): Cluster<Details> {
+  return clusterOf([...main.nodes, ...others.flatMap(({ nodes }) => nodes)], main.details);
+}
+
 /** A cluster as its clients see it when they all use its first node. */
 export function serverOf<Details extends object>({ nodes, details, died, stop }: Cluster<Details>): Server & Details {
   return { ...nodes[0], ...details, died, stop };

@@ -1,7 +1,7 @@
 // What an adapter tells the providers, so that they can run its product without knowing it.
 import type { ProcessTree } from "../system/process.js";
 import type { Scope } from "./scope.js";
-import type { Address, Cluster, NonEmpty, ServiceChoice } from "./server.js";
+import type { Address, Cluster, NonEmpty, Server, ServiceChoice } from "./server.js";
 import type { Source } from "./source.js";
 
 /** What is asked of a recipe. */
@@ -20,6 +20,7 @@ export interface NodeSpec {
   distress?: RegExp;
   /** Makes the server write down what it has confirmed, if it does not do so by itself. */
   beforeCrash?(address: Address): Promise<void>;
+  control?: Server["control"];
 }
 
 export interface ProcessNode extends NodeSpec {

@@ -24,6 +24,8 @@ export interface Server {
   crash(): Promise<void>;
   /** Starts a crashed server again, at the same address, and waits until it serves clients. */
   revive(): Promise<void>;
+  /** Runs the product's own command-line tool against this node, and gives its output. Only some recipes have one. */
+  control?: ((...words: string[]) => Promise<string>) | undefined;
   /** Ends the server and removes its data. */
   stop(): Promise<void>;
 }

@@ -86,6 +86,7 @@ export async function supervise(scope: Scope, node: Supervised): Promise<Server>
       upstream: node.upstream ?? `${address.host}:${address.port}`,
       version: await boot(),
       died,
+      control: node.control,
       async crash() {
         // A server that cannot answer is crashed all the same.
         const flushed = current && node.beforeCrash?.(address);

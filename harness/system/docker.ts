@@ -102,6 +102,14 @@ export async function removeFromDocker(kind: "container" | "network", name: stri
   );
 }
 
+/** Runs a program in a container to its end, and gives its output. */
+export async function runInContainer(name: string, command: string[]): Promise<string> {
+  const { container } = await dockerEngine();
+  const { output, exitCode } = await container.exec(container.getById(name), command);
+  if (exitCode !== 0) throw new ServiceError(`${command[0]} exited with status ${exitCode}: ${output}`);
+  return output;
+}
+
 /** A name for a container or network. */
 export function uniqueName(label: string): string {
   return `outbox-crashtest-${label}-${randomBytes(6).toString("hex")}`;

@@ -13,6 +13,7 @@ export const kafkaAdvice: Advice = {
   remedies: {
     "not-durable": ALL_ACKS,
     "weak-acks": ALL_ACKS,
+    "lost-with-the-leader": ALL_ACKS,
     "asks-for-no-ack": ALL_ACKS,
     "ignores-refusal": {
       text: "Check the outcome of every produce, and leave an event unmarked when it is an error.",

@@ -1,36 +1,49 @@
 import pLimit from "p-limit";
 import { type Config, destinationsOf, readBack, sinkName } from "../../model/config.js";
 import { mentions } from "../../model/placeholders.js";
-import type { Server } from "../../providers/server.js";
+import type { Address, Credentials, NonEmpty, Server } from "../../providers/server.js";
 import { waitFor } from "../../system/wait.js";
 import type { BrokerHost, BrokerRun, Visit } from "../broker.js";
+import type { Entrance } from "../failover.js";
+import type { NetworkProxy } from "../toxiproxy/proxy.js";
 import { administer, removeTopics } from "./admin.js";
-import { KafkaConnection } from "./connection.js";
+import { Brokers } from "./brokers.js";
+import { kafkaFailovers } from "./failovers.js";
 import { TopicReader } from "./read-back.js";
-import type { SaslListener } from "./sasl.js";
+import { CLUSTER_PROPERTIES } from "./settings.js";
 import { KafkaClientState, KafkaWire } from "./wire.js";
+
+export interface KafkaBroker {
+  server: Server;
+  /** The listener for the user's processes. */
+  front: Pick<Server, "address" | "upstream">;
+  /** In a cluster, the way by which its followers fetch from it. */
+  replication: NetworkProxy | undefined;
+}
 
 const SETTLE_MS = 60_000;
 
 /**
  * A topic's name may be fixed in the relay's code, so runs that go side by side share the topic. Each reads from where
- * it ended when the run began, and keeps only its own events. One with Kafka consumers gets a new topic and a turn.
+ * it ended when the run began, and keeps only its own events. One with Kafka consumers or a cluster gets a new topic and a turn.
  */
 export class KafkaHost implements BrokerHost {
   readonly secrets: string[];
-  readonly front: BrokerHost["front"];
+  readonly entrances: NonEmpty<Entrance>;
   private readonly partitions = new Map<string, number>();
   private readonly oneAtATime = pLimit(1);
+  private readonly clustered: boolean;
 
   constructor(
     readonly server: Server,
-    private readonly sasl?: SaslListener,
+    private readonly nodes: KafkaBroker[],
+    private readonly sasl: Credentials | undefined,
   ) {
-    const { address, upstream } = server;
     this.secrets = sasl ? [sasl.password] : [];
-    this.front = sasl
-      ? { address: { ...address, port: sasl.port }, upstream: upstream.replace(/\d+$/, `${sasl.port}`) }
-      : server;
+    this.clustered = nodes.length > 1;
+    this.entrances = nodes.map(({ front }, index) => ({
+      listeners: [{ ...front, node: this.clustered ? index + 1 : undefined }],
+    })) as NonEmpty<Entrance>;
   }
 
   needsTurn(config: Config): boolean {
@@ -39,18 +52,18 @@ export class KafkaHost implements BrokerHost {
         kafka &&
         [kafka.topic].flat().some((topic) => (this.partitions.get(topic) ?? kafka.partitions) !== kafka.partitions),
     );
-    return mentions([config.consumers, config.sidecars], "kafka.") || differs;
+    return this.clustered || mentions([config.consumers, config.sidecars], "kafka.") || differs;
   }
 
   async open({ config, sinks, alone, recogniser, onMessage }: Visit): Promise<BrokerRun> {
-    const connection = new KafkaConnection(this.server.address);
+    const brokers = new Brokers(this.nodes.map(({ server }) => server.address));
     if (mentions(config.sidecars, "kafka.")) await this.removeAllTopics();
     const readers: (() => Promise<void>)[] = [];
     for (const { sink, topic } of sinks.flatMap((sink) => destinationsOf(sink).map((topic) => ({ sink, topic })))) {
       if (!sink.kafka) continue;
       const { partitions } = sink.kafka;
       await this.oneAtATime(() => this.ensure(topic, partitions, alone && this.needsTurn(config)));
-      const reader = new TopicReader(connection, topic, this.partitions.get(topic) ?? partitions);
+      const reader = new TopicReader(brokers, topic, this.partitions.get(topic) ?? partitions);
       await waitFor(`a leader for each partition of ${topic}`, SETTLE_MS, () => reader.skipToEnd().then(() => true));
       readers.push(async () => {
         const read = (): Promise<boolean> => reader.read((message) => onMessage(sink, message)).then(() => true);
@@ -61,20 +74,25 @@ export class KafkaHost implements BrokerHost {
     const sinksOf = (topic: string): string[] =>
       sinks.filter((sink) => destinationsOf(sink).includes(topic)).map(sinkName);
     return {
-      values: ({ host, port }) => ({
-        "kafka.brokers": `${host}:${port}`,
-        "kafka.host": host,
-        "kafka.port": `${port}`,
+      values: (addresses) => ({
+        "kafka.brokers": addresses.map(({ host, port }) => `${host}:${port}`).join(),
+        "kafka.host": addresses[0].host,
+        "kafka.port": `${addresses[0].port}`,
         ...(this.sasl && { "kafka.user": this.sasl.user, "kafka.password": this.sasl.password }),
       }),
-      wires: (gate) => {
-        const state = new KafkaClientState(sinksOf, this.front.address, gate, this.sasl !== undefined);
+      wires: (gates) => {
+        const pairs = this.nodes.map(({ front }, index) => ({
+          advertised: front.address,
+          gate: gates[index] as Address,
+        }));
+        const state = new KafkaClientState(sinksOf, pairs, this.sasl !== undefined);
         return () => new KafkaWire(recogniser, state);
       },
       read: async () => {
         for (const read of readers) await read();
       },
-      close: async () => connection.close(),
+      failovers: this.clustered ? kafkaFailovers(this.nodes, brokers, sinks.flatMap(destinationsOf)) : undefined,
+      close: async () => brokers.close(),
     };
   }
 
@@ -95,7 +113,14 @@ export class KafkaHost implements BrokerHost {
         await waitFor(`the old ${topic} to go`, SETTLE_MS, async () => !(await admin.listTopics()).includes(topic));
       }
       const configEntries = [{ name: "compression.type", value: "uncompressed" }];
-      await admin.createTopics({ waitForLeaders: false, topics: [{ topic, numPartitions, configEntries }] });
+      // Left to itself, Kafka would pick the leaders at random.
+      const replicaAssignment = Array.from({ length: numPartitions }, (_, partition) => ({
+        partition,
+        replicas: this.nodes.map((_, place) => ((partition + place) % this.nodes.length) + 1),
+      }));
+      const inSync = "min.insync.replicas";
+      if (this.clustered) configEntries.push({ name: inSync, value: `${CLUSTER_PROPERTIES[inSync]}` });
+      await admin.createTopics({ waitForLeaders: false, topics: [{ topic, replicaAssignment, configEntries }] });
     });
     this.partitions.set(topic, numPartitions);
   }

@@ -2,20 +2,20 @@ import { cp, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Layout, Order, ProcessNode } from "../../providers/recipe.js";
 import type { Scope } from "../../providers/scope.js";
+import type { NonEmpty } from "../../providers/server.js";
 import { cached } from "../../system/cache.js";
-import { freePort, LOOPBACK } from "../../system/ports.js";
+import { LOOPBACK } from "../../system/ports.js";
 import { spawnTree } from "../../system/process.js";
 import { runProgram } from "../../system/programs.js";
 import { kafkaPrograms } from "./install.js";
-import { type KafkaChoice, type KafkaDetails, saslListener } from "./sasl.js";
-import { CLUSTER_ID, HEAP_FLAGS, JVM_FLAGS, kafkaProperties, probeKafka } from "./settings.js";
+import { type KafkaChoice, type KafkaDetails, type KafkaNode, kafkaNodes } from "./nodes.js";
+import { CLUSTER_ID, HEAP_FLAGS, JVM_FLAGS } from "./settings.js";
 
-export async function localKafka(scope: Scope, order: Order<KafkaChoice>): Promise<Layout<ProcessNode, KafkaDetails>> {
-  const { java, jars, version } = await kafkaPrograms(scope, order.version);
+type Programs = Awaited<ReturnType<typeof kafkaPrograms>>;
+
+async function localNode(scope: Scope, { java, jars, version }: Programs, node: KafkaNode): Promise<ProcessNode> {
+  const { id, port, properties, serves } = node;
   const folder = await scope.folder("kafka");
-  const port = await freePort();
-  const sasl = await saslListener(order);
-  const properties = kafkaProperties({ bind: LOOPBACK, port, sasl, controllerPort: await freePort() });
   // Paths are relative to the working directory, so that none needs the escapes of a properties file.
   const lines = Object.entries({ ...properties, "log.dirs": "data" }).map(([name, value]) => `${name}=${value}\n`);
   await writeFile(join(folder.path, "server.properties"), lines);
@@ -31,13 +31,19 @@ export async function localKafka(scope: Scope, order: Order<KafkaChoice>): Promi
     await runProgram([...jvm, ...tool], { ...place, signal: scope.signal });
     await cp(data, entry, { recursive: true });
   };
-  await cp(await cached(`kafka-${version}-formatted`, format, scope.signal), data, { recursive: true });
+  await cp(await cached(`kafka-${version}-formatted-${id}`, format, scope.signal), data, { recursive: true });
 
-  const node: ProcessNode = {
+  return {
     port,
     launch: (onOutput) => spawnTree({ command: [...jvm, "kafka.Kafka", "server.properties"], ...place, onOutput }),
-    probe: async (address) => ((await probeKafka(address)) ? version : undefined),
+    probe: async (address) => ((await serves(address)) ? version : undefined),
     remove: folder.remove,
   };
-  return { nodes: [node], details: { sasl } };
+}
+
+export async function localKafka(scope: Scope, order: Order<KafkaChoice>): Promise<Layout<ProcessNode, KafkaDetails>> {
+  const programs = await kafkaPrograms(scope, order.version);
+  const { nodes, details } = await kafkaNodes(order, { bind: LOOPBACK, controllerHost: LOOPBACK });
+  const made = await Promise.all(nodes.map((node) => localNode(scope, programs, node)));
+  return { nodes: made as NonEmpty<ProcessNode>, details };
 }

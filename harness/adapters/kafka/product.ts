@@ -5,10 +5,19 @@ export const kafka = {
   title: "Kafka",
   role: "broker",
   advice: kafkaAdvice,
+  setUps: [
+    {
+      key: "nodes",
+      example: "3",
+      gives: "three brokers",
+      failovers: ["kill-leader", "isolate-leader", "move-leader", "too-few-replicas", "rolling-restart"],
+    },
+  ],
   placeholders: ["brokers", "host", "port", "user", "password"],
   placeholderNeeds: { user: "sasl", password: "sasl" },
   serviceKeys: ({ z }: SchemaKit) => ({
     sasl: z.boolean().optional().describe("Your processes log in, with PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."),
+    nodes: z.literal([1, 3]).optional().describe("With 3, topics have three replicas, and leaders are made to fail."),
   }),
   sinkSchema: ({ z, name }: SchemaKit) =>
     z.strictObject({

@@ -1,4 +1,5 @@
 import type { Found } from "../broker.js";
+import type { Brokers } from "./brokers.js";
 import { int32, int64, type KafkaConnection, string } from "./connection.js";
 import { errorName } from "./produce.js";
 import { readBatches } from "./records.js";
@@ -15,30 +16,45 @@ export class TopicReader {
   private offsets: bigint[] = [];
 
   constructor(
-    private readonly connection: KafkaConnection,
+    private readonly brokers: Brokers,
     private readonly topic: string,
     private readonly partitions: number,
   ) {}
 
   /** Fails while a partition has no leader. */
   async skipToEnd(): Promise<void> {
-    const reply = await this.connection.ask(LIST_OFFSETS, 1, [int32(-1), ...this.each(() => [int64(-1n)])]);
+    for (const [leader, led] of await this.brokers.leaders(this.topic, this.partitions))
+      for (const [partition, end] of await this.ends(leader, led)) this.offsets[partition] = end;
+  }
+
+  async read(onMessage: (message: Found) => void): Promise<void> {
+    for (const [leader, led] of await this.brokers.leaders(this.topic, this.partitions)) {
+      // A new leader would serve a fetch with too little, but tells no offset until it knows how much was committed.
+      if (this.brokers.count > 1) await this.ends(leader, led);
+      await this.fetch(leader, led, onMessage);
+    }
+  }
+
+  private async ends(leader: KafkaConnection, led: number[]): Promise<Map<number, bigint>> {
+    const ends = new Map<number, bigint>();
+    const reply = await leader.ask(LIST_OFFSETS, 1, [int32(-1), ...this.each(led, () => [int64(-1n)])]);
     reply.array(() => {
       reply.string();
       reply.array(() => {
         const partition = this.checked(reply.int32(), reply.int16());
         reply.skip(8);
-        this.offsets[partition] = reply.int64();
+        ends.set(partition, reply.int64());
       });
     });
+    return ends;
   }
 
-  async read(onMessage: (message: Found) => void): Promise<void> {
+  private async fetch(leader: KafkaConnection, led: number[], onMessage: (message: Found) => void): Promise<void> {
     for (let more = true; more; ) {
       more = false;
-      const wanted = this.each((partition) => [int64(this.offsets[partition] ?? 0n), int32(FETCH_BYTES)]);
+      const wanted = this.each(led, (partition) => [int64(this.offsets[partition] ?? 0n), int32(FETCH_BYTES)]);
       const limits = [int32(-1), int32(0), int32(0), int32(FETCH_BYTES), READ_COMMITTED];
-      const reply = await this.connection.ask(FETCH, 4, [...limits, ...wanted]);
+      const reply = await leader.ask(FETCH, 4, [...limits, ...wanted]);
       reply.skip(4);
       reply.array(() => {
         reply.string();
@@ -73,9 +89,9 @@ export class TopicReader {
     }
   }
 
-  private each(fields: (partition: number) => Buffer[]): Buffer[] {
-    const partitions = Array.from({ length: this.partitions }, (_, index) => [int32(index), ...fields(index)]);
-    return [int32(1), string(this.topic), int32(this.partitions), ...partitions.flat()];
+  private each(led: number[], fields: (partition: number) => Buffer[]): Buffer[] {
+    const partitions = led.map((index) => [int32(index), ...fields(index)]);
+    return [int32(1), string(this.topic), int32(led.length), ...partitions.flat()];
   }
 
   private checked(partition: number, error: number): number {

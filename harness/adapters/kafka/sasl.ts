@@ -1,22 +1,8 @@
 // A second listener, on which the broker itself checks a login. The harness keeps using the plain one.
 import { pbkdf2Sync, randomBytes } from "node:crypto";
-import type { Address, Credentials, ServiceChoice } from "../../providers/server.js";
-import { newCredentials } from "../../providers/source.js";
-import { freePort } from "../../system/ports.js";
+import type { Address, Credentials } from "../../providers/server.js";
 import { int32, KafkaConnection } from "./connection.js";
 import { errorName } from "./produce.js";
-
-export interface KafkaChoice extends ServiceChoice {
-  sasl?: boolean | undefined;
-}
-
-export interface SaslListener extends Credentials {
-  port: number;
-}
-
-export interface KafkaDetails {
-  sasl?: SaslListener | undefined;
-}
 
 const ALTER_SCRAM_CREDENTIALS = 51;
 const ITERATIONS = 4096;
@@ -24,10 +10,6 @@ const SCRAM = [
   { name: "SCRAM-SHA-256", code: 1, hash: "sha256", bytes: 32 },
   { name: "SCRAM-SHA-512", code: 2, hash: "sha512", bytes: 64 },
 ];
-
-export async function saslListener({ sasl }: KafkaChoice): Promise<SaslListener | undefined> {
-  return sasl ? { ...newCredentials(), port: await freePort() } : undefined;
-}
 
 export function saslProperties({ user, password }: Credentials): Record<string, string> {
   const security = "org.apache.kafka.common.security";

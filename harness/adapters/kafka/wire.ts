@@ -36,8 +36,8 @@ export class KafkaClientState {
 
   constructor(
     sinksOf: Topics["sinksOf"],
-    readonly advertised: Address,
-    readonly gate: Address,
+    /** Each broker's own address, and that of the gate's port for it. */
+    readonly brokers: { advertised: Address; gate: Address }[],
     /** The listener requires a login. */
     readonly sasl = false,
   ) {
@@ -206,13 +206,16 @@ export class KafkaWire implements Wire {
     return { bytes, replies: awaited?.readReply && [awaited.readReply(startBody(new KafkaReader(bytes, 8), awaited))] };
   }
 
-  /** Points the client back at the gate, wherever a reply names the broker. */
+  /** Points the client back at the gate, wherever a reply names a broker. */
   private readdress(original: Buffer, awaited: Awaited | undefined): Buffer {
-    const [broker, gate] = [spell(this.state.advertised), spell(this.state.gate)];
-    if (!original.includes(broker)) return original;
-    const bytes = Buffer.from(original);
-    for (let at = bytes.indexOf(broker, afterRecords(original, awaited)); at >= 0; at = bytes.indexOf(broker, at + 1))
-      gate.copy(bytes, at);
+    const named = this.state.brokers.filter(({ advertised }) => original.includes(spell(advertised)));
+    if (named.length === 0) return original;
+    const [bytes, start] = [Buffer.from(original), afterRecords(original, awaited)];
+    for (const { advertised, gate } of named) {
+      const broker = spell(advertised);
+      for (let at = original.indexOf(broker, start); at >= 0; at = original.indexOf(broker, at + 1))
+        spell(gate).copy(bytes, at);
+    }
     return bytes;
   }
 

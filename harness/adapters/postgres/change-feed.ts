@@ -8,7 +8,9 @@ import type { Database } from "./database.js";
 import { decodeChange } from "./decoded.js";
 import { RowImages, type TableShape } from "./row-images.js";
 
-const SLOT = "outbox_crashtest_rows";
+/** How the names of the harness's own slots begin. */
+export const OWN_SLOTS = "outbox_crashtest_";
+const SLOT = `${OWN_SLOTS}rows`;
 const PAGE = 20_000;
 /** The most rows that one ageing changes. */
 const AGED_ROWS = 200;
@@ -16,11 +18,11 @@ const AGED_ROWS = 200;
 const LEFT_ALONE_MS = 2000;
 const [LOCK_TIMEOUT, DEADLOCK] = ["55P03", "40P01"];
 
-/** Leaves the feed's slot out of the view in which a relay, or a scenario, would look for its own. */
-export const HIDE_SLOT = `
+/** Leaves the harness's slots out of the view in which a relay, or a scenario, would look for its own. */
+export const HIDE_SLOTS = `
   DO $$ BEGIN EXECUTE format(
-    'CREATE OR REPLACE VIEW pg_catalog.pg_replication_slots AS SELECT * FROM (%s) AS slots WHERE slot_name <> %L',
-    rtrim(pg_get_viewdef('pg_catalog.pg_replication_slots'), ';'), '${SLOT}');
+    'CREATE OR REPLACE VIEW pg_catalog.pg_replication_slots AS SELECT * FROM (%s) AS slots WHERE NOT starts_with(slot_name, %L)',
+    rtrim(pg_get_viewdef('pg_catalog.pg_replication_slots'), ';'), '${OWN_SLOTS}');
   END $$`;
 
 const CHANGES = `
@@ -33,7 +35,7 @@ const FLUSHED = `
     extract(epoch FROM clock_timestamp())::float8 AS now
   FROM pg_current_wal_flush_lsn() AS lsn`;
 /** Run in another database, whose messages no reader of this one is sent. Its commit flushes the log. */
-const FLUSH = "SELECT pg_logical_emit_message(true, 'flush', ''::text)";
+export const FLUSH = "SELECT pg_logical_emit_message(true, 'flush', ''::text)";
 
 const SHAPE = `
   SELECT coalesce(pg_partition_root(t), t)::regclass::text AS name, ARRAY(
@@ -56,7 +58,7 @@ export class PostgresChangeFeed implements ChangeFeed {
   /** The server's clock less ours, and how far off that may be. */
   private clock = { offsetMs: 0, errorMs: Number.POSITIVE_INFINITY };
 
-  private constructor(
+  constructor(
     private readonly database: Database,
     private readonly admin: Database,
     private readonly recogniser: Recogniser,
@@ -65,16 +67,10 @@ export class PostgresChangeFeed implements ChangeFeed {
     this.images = new RowImages(recogniser);
   }
 
-  static async start(
-    database: Database,
-    admin: Database,
-    recogniser: Recogniser,
-    nowMs: () => number,
-  ): Promise<PostgresChangeFeed> {
-    await database.rows(`SELECT pg_create_logical_replication_slot('${SLOT}', 'test_decoding')`);
-    const feed = new PostgresChangeFeed(database, admin, recogniser, nowMs);
-    for (let sample = 0; sample < 3; sample++) await feed.flushedUpTo();
-    return feed;
+  /** Reads on from now: at the start of a run, and on a new primary. */
+  async attach(): Promise<void> {
+    await this.database.rows(`SELECT pg_create_logical_replication_slot('${SLOT}', 'test_decoding')`);
+    for (let sample = 0; sample < 3; sample++) await this.flushedUpTo();
   }
 
   read(): Promise<Commit[]> {

@@ -1,11 +1,22 @@
-import type { ContainerNode, Layout } from "../../providers/recipe.js";
+import type { ContainerNode, Layout, Order } from "../../providers/recipe.js";
 import type { Credentials } from "../../providers/server.js";
 import { newCredentials } from "../../providers/source.js";
 import { uniqueName } from "../../system/docker.js";
 import { freePort } from "../../system/ports.js";
-import { INITDB_FLAGS, POSTGRES_DISTRESS, postgresFlags, probePostgres } from "./settings.js";
+import { INITDB_FLAGS, POSTGRES_DISTRESS, type PostgresChoice, postgresFlags, probePostgres } from "./settings.js";
 
-export async function postgresContainers(image: string): Promise<Layout<ContainerNode, { credentials: Credentials }>> {
+/** The image's pg_hba.conf lets in no replication connection from another container. */
+const ALLOW_REPLICATION = 'echo "host replication all all md5" >> "$PGDATA/pg_hba.conf"\n';
+/** Copies the primary's data, unless this is a revival, and goes on to the image's own entry point. */
+const COPY_THEN_START = `
+  [ -s "$PGDATA/PG_VERSION" ] || until pg_basebackup --checkpoint=fast --write-recovery-conf -D "$PGDATA" -d "$PRIMARY"
+  do sleep 0.2; done
+  exec docker-entrypoint.sh "$@"`;
+
+export async function postgresContainers(
+  image: string,
+  { standby }: Order<PostgresChoice>,
+): Promise<Layout<ContainerNode, { credentials: Credentials }>> {
   const credentials = newCredentials();
   const node: ContainerNode = {
     host: uniqueName("postgres"),
@@ -27,5 +38,14 @@ export async function postgresContainers(image: string): Promise<Layout<Containe
     // The server that the image runs while it sets up takes no TCP connections, so this cannot succeed too early.
     probe: (address) => probePostgres(address, credentials),
   };
-  return { nodes: [node], details: { credentials } };
+  if (!standby) return { nodes: [node], details: { credentials } };
+  const primary = { ...node, files: { "/docker-entrypoint-initdb.d/replication.sh": ALLOW_REPLICATION } };
+  const follower: ContainerNode = {
+    ...node,
+    host: uniqueName("postgres-standby"),
+    port: await freePort(),
+    env: { ...node.env, PRIMARY: `host=${node.host} user=${credentials.user} password=${credentials.password}` },
+    command: (imageEnv) => ["sh", "-c", COPY_THEN_START, "sh", ...(node.command?.(imageEnv) ?? [])],
+  };
+  return { nodes: [primary, follower], details: { credentials } };
 }

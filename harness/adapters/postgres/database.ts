@@ -1,30 +1,44 @@
 import pg from "pg";
-import type { Values } from "../../model/placeholders.js";
-import type { Address, DatabaseServer } from "../../providers/server.js";
+import type { DatabaseServer } from "../../providers/server.js";
+
+type Login = Pick<DatabaseServer, "address" | "credentials">;
 
 const ignore = (): void => {};
 
+function poolTo({ address, credentials }: Login, database: string): pg.Pool {
+  const pool = new pg.Pool({
+    ...address,
+    ...credentials,
+    database,
+    // Unless these are given, the client takes them from the user's environment.
+    ssl: false,
+    options: "-c application_name=outbox-crashtest",
+    max: 50,
+    idleTimeoutMillis: 0,
+    connectionTimeoutMillis: 30_000,
+  });
+  // A connection that a fault ends fails its next query, which is where it matters.
+  return pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
+}
+
 /** Direct connections to one database. */
 export class Database {
-  private readonly pool: pg.Pool;
+  private pool: pg.Pool;
+  /** How often it has gone over to another server. */
+  moves = 0;
 
   constructor(
-    readonly server: DatabaseServer,
+    login: Login,
     readonly name: string,
   ) {
-    this.pool = new pg.Pool({
-      ...server.address,
-      ...server.credentials,
-      database: name,
-      // Unless these are given, the client takes them from the user's environment.
-      ssl: false,
-      options: "-c application_name=outbox-crashtest",
-      max: 50,
-      idleTimeoutMillis: 0,
-      connectionTimeoutMillis: 30_000,
-    });
-    // A connection that a fault ends fails its next query, which is where it matters.
-    this.pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
+    this.pool = poolTo(login, name);
+  }
+
+  /** Makes all further connections to another server. */
+  reconnect(login: Login): void {
+    this.close();
+    this.pool = poolTo(login, this.name);
+    this.moves += 1;
   }
 
   /** The rows of the last statement in `sql`. */
@@ -36,20 +50,6 @@ export class Database {
   /** A connection for the caller alone, to be released. */
   connect(): Promise<pg.PoolClient> {
     return this.pool.connect();
-  }
-
-  /** The placeholders for a client that reaches this database at `address`. */
-  values({ host, port }: Address): Values {
-    const { user, password } = this.server.credentials;
-    return {
-      "postgres.url": `postgresql://${user}:${encodeURIComponent(password)}@${host}:${port}/${this.name}`,
-      "postgres.jdbcUrl": `jdbc:postgresql://${host}:${port}/${this.name}`,
-      "postgres.host": host,
-      "postgres.port": `${port}`,
-      "postgres.user": user,
-      "postgres.password": password,
-      "postgres.database": this.name,
-    };
   }
 
   /** Does not wait for connections that are still in use: dropping the database ends those. */

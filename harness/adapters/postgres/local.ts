@@ -7,31 +7,16 @@ import { newCredentials } from "../../providers/source.js";
 import { freePort, LOOPBACK } from "../../system/ports.js";
 import { spawnTree } from "../../system/process.js";
 import { runProgram } from "../../system/programs.js";
-import type { Scratch } from "../../system/scratch.js";
 import { within } from "../../system/wait.js";
 import { type PostgresPrograms, postgresPrograms } from "./install.js";
-import { INITDB_FLAGS, POSTGRES_DISTRESS, postgresFlags, probePostgres } from "./settings.js";
-
-type Owner = { uid: number; gid: number } | undefined;
+import { type Owner, ownedFolder, unprivilegedOwner } from "./owner.js";
+import { INITDB_FLAGS, POSTGRES_DISTRESS, type PostgresChoice, postgresFlags, probePostgres } from "./settings.js";
 
 /** A data folder fresh from initdb. Each server runs on a copy. */
 interface Template extends PostgresPrograms {
   owner: Owner;
   credentials: Credentials;
   data: string;
-}
-
-/** Postgres refuses to run as root. */
-async function unprivilegedOwner(): Promise<Owner> {
-  if (process.getuid?.() !== 0) return undefined;
-  const id = async (flag: string): Promise<number> => Number(await runProgram(["id", flag, "nobody"])) | 0;
-  return { uid: await id("-u"), gid: await id("-g") };
-}
-
-async function ownedFolder(scope: Scope, label: string, owner: Owner): Promise<Scratch> {
-  const folder = await scope.folder(label);
-  if (owner) await chown(folder.path, owner.uid, owner.gid);
-  return folder;
 }
 
 async function makeTemplate(scope: Scope, wanted: string | undefined): Promise<Template> {
@@ -57,16 +42,14 @@ async function disownSharedMemory(pidFile: string): Promise<void> {
   if (id) await runProgram(["ipcrm", "-m", id]).catch(() => {});
 }
 
-export async function localPostgres(
-  scope: Scope,
-  { version: wanted }: Order,
-): Promise<Layout<ProcessNode, { credentials: Credentials }>> {
-  const template = await scope.once(`postgres ${wanted}`, () => makeTemplate(scope, wanted));
+/** Copies of one data folder are alike, so a standby needs no base backup. */
+async function localNode(scope: Scope, template: Template, role: "primary" | "standby"): Promise<ProcessNode> {
   const { bin, version, env, owner, credentials } = template;
   const folder = await ownedFolder(scope, "postgres", owner);
   const data = join(folder.path, "data");
   const pidFile = join(data, "postmaster.pid");
   await runProgram(["cp", "-Rp", template.data, data], { ...owner, signal: scope.signal });
+  if (role === "standby") await runProgram(["touch", join(data, "standby.signal")], { ...owner });
 
   const port = await freePort();
   const major = Number.parseInt(version, 10);
@@ -77,7 +60,7 @@ export async function localPostgres(
     // Postgres 14 has the check on Linux only.
     ...(major === 14 && process.platform !== "linux" && { client_connection_check_interval: 0 }),
   });
-  const node: ProcessNode = {
+  return {
     distress: POSTGRES_DISTRESS,
     port,
     async launch(onOutput) {
@@ -98,5 +81,14 @@ export async function localPostgres(
     },
     remove: folder.remove,
   };
-  return { nodes: [node], details: { credentials } };
+}
+
+export async function localPostgres(
+  scope: Scope,
+  { version: wanted, standby }: Order<PostgresChoice>,
+): Promise<Layout<ProcessNode, { credentials: Credentials }>> {
+  const template = await scope.once(`postgres ${wanted}`, () => makeTemplate(scope, wanted));
+  const primary = await localNode(scope, template, "primary");
+  const others = standby ? [await localNode(scope, template, "standby")] : [];
+  return { nodes: [primary, ...others], details: { credentials: template.credentials } };
 }

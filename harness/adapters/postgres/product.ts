@@ -1,11 +1,28 @@
-import type { DatabaseProduct } from "../product.js";
+import type { DatabaseProduct, SchemaKit } from "../product.js";
 import { postgresAdvice } from "./advice.js";
 
 export const postgres = {
   title: "Postgres",
   role: "database",
   advice: postgresAdvice,
-  placeholders: ["url", "jdbcUrl", "host", "port", "user", "password", "database"],
+  setUps: [
+    { key: "standby", example: "true", gives: "a synchronous standby", failovers: ["promote", "switch-over"] },
+    {
+      key: "pooler",
+      example: "transaction",
+      gives: "PgBouncer",
+      failovers: ["restart-pooler", "replace-server-connections"],
+      everyRun: true,
+    },
+  ],
+  serviceKeys: ({ z }: SchemaKit) => ({
+    standby: z.boolean().optional().describe("A synchronous standby, which is made to take over."),
+    pooler: z
+      .enum(["transaction", "session"])
+      .optional()
+      .describe("Your processes go through PgBouncer, in this mode."),
+  }),
+  placeholders: ["url", "directUrl", "jdbcUrl", "host", "port", "user", "password", "database"],
   dumpCommand: "pg_dump --schema-only",
   draftEnv: {
     plain: { DATABASE_URL: "${postgres.url}" },

@@ -25,8 +25,18 @@ export class Backends implements Sessions {
     return (await this.admin.rows<{ pid: number }>(sql, [backends])).map(({ pid }) => pid);
   }
 
-  async end(backends: Session[]): Promise<void> {
-    await this.admin.rows("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY($1)", [backends]);
+  async end(backends: Session[]): Promise<boolean> {
+    const sql = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY($1)";
+    const ended = await this.admin.rows(sql, [backends]);
+    await this.untilGone(backends);
+    return ended.length > 0;
+  }
+
+  /** The backends that last served these clients of a pooler, which ends each one's name with the client's port. */
+  async lastUsedBy(clients: Session[]): Promise<Session[]> {
+    const sql = "SELECT pid FROM pg_stat_activity WHERE datname = $1 AND application_name LIKE ANY($2)";
+    const rows = await this.admin.rows<{ pid: number }>(sql, [this.database, clients.map((port) => `%:${-port}`)]);
+    return rows.map(({ pid }) => pid);
   }
 
   /** A backend leaves pg_stat_activity only after it has released its locks. */

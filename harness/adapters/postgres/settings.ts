@@ -1,4 +1,11 @@
-import type { Address, Credentials } from "../../providers/server.js";
+import type { Address, Credentials, ServiceChoice } from "../../providers/server.js";
+
+export type PoolMode = "transaction" | "session";
+
+export interface PostgresChoice extends ServiceChoice {
+  standby?: boolean | undefined;
+  pooler?: PoolMode | undefined;
+}
 
 /** Flags of initdb, for both providers. Small WAL segments make a data folder quick to copy. */
 export const INITDB_FLAGS = ["--auth=md5", "--encoding=UTF8", "--no-locale", "--no-sync", "--wal-segsize=1"];
@@ -23,6 +30,7 @@ export function postgresFlags(major: number, more: Record<string, string | numbe
     autovacuum: "off",
     jit: "off",
     ssl: "off",
+    wal_retrieve_retry_interval: "50ms",
     password_encryption: "md5",
     // The least allowed, so that a few hundred events are streamed before their commit to a reader that asks for that.
     ...(major >= 13 && { logical_decoding_work_mem: "64kB" }),

@@ -23,12 +23,15 @@ const csvField = (text: string): string => `"${text.replaceAll('"', '""')}"`;
 /** Stages with the config's SQL, on a direct connection that has begun a transaction. */
 export class PostgresStaging implements Staging {
   private copies = false;
+  private readonly movesAtStart: number;
 
   constructor(
     private readonly database: Database,
     private readonly client: pg.PoolClient,
     private readonly label: string,
-  ) {}
+  ) {
+    this.movesAtStart = database.moves;
+  }
 
   async insert({ sql = "", copy }: Config["stage"], events: Values[]): Promise<void> {
     this.copies = copy !== undefined;
@@ -59,8 +62,8 @@ export class PostgresStaging implements Staging {
 
   async end(how: "commit" | "rollback"): Promise<boolean> {
     const { command } = await this.client.query(how.toUpperCase()).catch((error) => {
-      if (how === "commit") return this.blame(error, "");
-      // Postgres crashed meanwhile, which rolls back just as well.
+      if (how === "commit" && this.database.moves === this.movesAtStart) return this.blame(error, "");
+      // Postgres crashed or failed over meanwhile, which rolls back just as well.
       return { command: "ROLLBACK" };
     });
     this.client.release();

@@ -1,12 +1,18 @@
 import pg from "pg";
 import type { Recogniser, Wire } from "../../gate/wire.js";
+import type { Values } from "../../model/placeholders.js";
 import type { World } from "../../model/plan.js";
+import type { Address, DatabaseServer, NonEmpty } from "../../providers/server.js";
+import type { Entrance, Failovers } from "../failover.js";
 import type { ChangeFeed, Sessions, Staging, Store } from "../store.js";
 import { PostgresChangeFeed } from "./change-feed.js";
 import { Database } from "./database.js";
+import { PooledSessions, type Pooler } from "./pooler.js";
 import { runScript } from "./script.js";
 import { Backends } from "./sessions.js";
+import type { PoolMode } from "./settings.js";
 import { PostgresStaging } from "./staging.js";
+import type { Topology } from "./topology.js";
 import { PostgresWire } from "./wire.js";
 
 /** Moves on each sequence that has room to spare, and whose column, if it has one, is a bigint. */
@@ -19,17 +25,52 @@ const ADVANCE_SEQUENCES = `
 /** One run's database. */
 export class PostgresStore extends Database implements Store {
   readonly sessions: Sessions;
+  readonly failovers: Failovers;
+  readonly pooler: PoolMode | undefined;
+  private feed: PostgresChangeFeed | undefined;
 
+  /** `server` is the primary. */
   constructor(
+    public server: DatabaseServer,
+    private readonly topology: Topology,
     private readonly admin: Database,
     name: string,
   ) {
-    super(admin.server, name);
-    this.sessions = new Backends(admin, name);
+    super(server, name);
+    const backends = new Backends(admin, name);
+    this.pooler = topology.mode;
+    this.sessions = this.pooler ? new PooledSessions(backends, () => topology.pooler as Pooler, name) : backends;
+    this.failovers = topology.failovers(this);
+  }
+
+  entrances(pooled: boolean): NonEmpty<Entrance> {
+    return this.topology.entrances(pooled);
+  }
+
+  values([usual, direct = usual]: NonEmpty<Address>): Values {
+    const { user, password } = this.server.credentials;
+    const place = ({ host, port }: Address): string => `${host}:${port}/${this.name}`;
+    const login = `${user}:${encodeURIComponent(password)}`;
+    return {
+      "postgres.url": `postgresql://${login}@${place(usual)}`,
+      "postgres.directUrl": `postgresql://${login}@${place(direct)}`,
+      "postgres.jdbcUrl": `jdbc:postgresql://${place(usual)}`,
+      "postgres.host": usual.host,
+      "postgres.port": `${usual.port}`,
+      "postgres.user": user,
+      "postgres.password": password,
+      "postgres.database": this.name,
+    };
+  }
+
+  async moveTo(primary: DatabaseServer): Promise<void> {
+    this.server = primary;
+    for (const database of [this, this.admin]) database.reconnect(primary);
+    await this.feed?.attach();
   }
 
   newWire(recogniser: Recogniser): Wire {
-    return new PostgresWire(recogniser);
+    return new PostgresWire(recogniser, this.pooler !== undefined);
   }
 
   async runFile(path: string, variables: Record<string, string>): Promise<void> {
@@ -65,7 +106,9 @@ export class PostgresStore extends Database implements Store {
     return (await this.rows("SELECT FROM pg_prepared_xacts WHERE database = current_database()")).length > 0;
   }
 
-  watch(recogniser: Recogniser, nowMs: () => number): Promise<ChangeFeed> {
-    return PostgresChangeFeed.start(this, this.admin, recogniser, nowMs);
+  async watch(recogniser: Recogniser, nowMs: () => number): Promise<ChangeFeed> {
+    this.feed = new PostgresChangeFeed(this, this.admin, recogniser, nowMs);
+    await this.feed.attach();
+    return this.feed;
   }
 }

@@ -19,6 +19,12 @@ function errorText(message: Buffer): string {
   return fields.find((field) => field[0] === "M")?.slice(1) ?? "error";
 }
 
+/** PgBouncer adds a client's address to its name, and tells it so before it gives it a pid that no backend has. */
+function pooledSession(status: Buffer): number | undefined {
+  const port = /^application_name\0.* - [\d.]+:(\d+)\0$/s.exec(status.toString("latin1", 5))?.[1];
+  return port === undefined ? undefined : -Number(port);
+}
+
 /** The reply that the server is in the middle of. */
 class Answer {
   messages: Buffer[] = [];
@@ -46,9 +52,17 @@ export class PostgresWire implements Wire {
   /** There has been an error since the last ReadyForQuery, so the server skips all that it is sent up to a Sync. */
   private skipping = false;
 
-  constructor(private readonly recogniser: Recogniser) {
+  /** `mayBePooled` says that the server's side may be a pooler. */
+  constructor(
+    private readonly recogniser: Recogniser,
+    private readonly mayBePooled = false,
+  ) {
     this.stream = new ReplicationStream(recogniser);
     this.requests = new PostgresRequests(recogniser, this.stream, (owed) => this.owed.push(owed));
+  }
+
+  get pooled(): boolean {
+    return (this.backend ?? 0) < 0;
   }
 
   get deniedTls(): boolean {
@@ -73,7 +87,8 @@ export class PostgresWire implements Wire {
   }
 
   private receive(type: string, message: Buffer): Piece | undefined {
-    if (type === "K") this.backend = new Reader(message, 5).int32();
+    if (type === "S" && this.mayBePooled && !this.started) this.backend ??= pooledSession(message);
+    if (type === "K") this.backend ??= new Reader(message, 5).int32();
     if (type === "d" && this.streaming) return this.stream.fromServer(message);
     const owed = this.started ? this.owed.first : undefined;
     if (type === "Z") [this.started, this.streaming] = [true, false];

@@ -12,6 +12,9 @@ export const rabbitmqAdvice: Advice = {
       },
     },
     "asks-for-no-ack": { text: "Turn on publisher confirms, and mark an event only once it has been confirmed." },
+    "ignores-blocked": {
+      text: "A blocked connection takes a publish and does not confirm it. Leave the event unmarked until its confirm comes, however long that takes.",
+    },
     "no-deadline-on-rabbitmq": {
       text: "Give each confirm a deadline and turn heartbeats on. Reconnect when either runs out.",
       clients: {

@@ -1,40 +1,49 @@
 import type { Config } from "../../model/config.js";
 import { mentions, type Values } from "../../model/placeholders.js";
-import type { Address } from "../../providers/server.js";
+import type { Address, NonEmpty } from "../../providers/server.js";
 import type { BrokerHost, BrokerRun, Visit } from "../broker.js";
+import type { Entrance } from "../failover.js";
+import type { RabbitCluster } from "./cluster.js";
 import type { RabbitServer } from "./settings.js";
 import { RabbitSinks } from "./sinks.js";
 import { Vhost } from "./vhost.js";
 import { AmqpWire } from "./wire.js";
 
-/** Each worker has a virtual host. A config that cannot be told one gets `/`, and its own turn. */
+/** Each worker has a virtual host. A run on a cluster, or of a config that cannot be told one, gets `/`, and its own turn. */
 export class RabbitHost implements BrokerHost {
   readonly secrets: string[];
-  readonly front: RabbitServer;
+  readonly entrances: NonEmpty<Entrance>;
   private readonly vhosts: Vhost[];
 
-  constructor(readonly server: RabbitServer) {
+  constructor(
+    readonly server: RabbitServer,
+    private readonly cluster: RabbitCluster | undefined,
+  ) {
     this.secrets = [server.credentials.password];
-    this.front = server;
-    this.vhosts = server.vhosts.map((name) => new Vhost(server, name));
+    this.entrances = cluster?.entrances() ?? [{ listeners: [server] }];
+    const address = (): Address => cluster?.ownAddress() ?? server.address;
+    this.vhosts = server.vhosts.map((name) => new Vhost(address, server.credentials, name));
   }
 
   needsTurn({ relay, stage, consumers, sidecars }: Config): boolean {
     const inDefaultVhost = (part: unknown): boolean =>
       mentions(part, "rabbitmq.port") && !mentions(part, "rabbitmq.vhost");
-    return [relay, stage, ...consumers, ...sidecars].some(inDefaultVhost);
+    return this.cluster !== undefined || [relay, stage, ...consumers, ...sidecars].some(inDefaultVhost);
   }
 
   async open(visit: Visit): Promise<BrokerRun> {
     const vhost = this.vhosts[this.needsTurn(visit.config) ? 0 : visit.worker + 1];
     if (!vhost) throw new Error(`RabbitMQ has no virtual host for worker ${visit.worker}`);
-    const sinks = new RabbitSinks(vhost, visit);
+    // Every run on a cluster begins with its queues' leaders on the same node.
+    if (this.cluster) await vhost.reset();
+    const sinks = new RabbitSinks(vhost, visit, this.cluster !== undefined);
     await sinks.prepare();
     return {
-      values: (address, secure) => this.values(address, vhost.name, secure ? "amqps" : "amqp"),
+      values: (addresses, secure) => this.values(addresses, vhost.name, secure ? "amqps" : "amqp"),
       wires: () => () => new AmqpWire(visit.recogniser, sinks),
       read: () => sinks.read(),
       route: sinks.routable ? (present) => sinks.route(present) : undefined,
+      failovers: this.cluster?.failovers(sinks.queues),
       close: () => sinks.close(),
     };
   }
@@ -44,10 +53,12 @@ export class RabbitHost implements BrokerHost {
     await Promise.allSettled(this.vhosts.map((vhost) => vhost.remove(vhost.others).finally(() => vhost.close())));
   }
 
-  private values({ host, port }: Address, vhost: string, scheme: string): Values {
+  private values([usual, ...nodes]: NonEmpty<Address>, vhost: string, scheme: string): Values {
+    const { host, port } = usual;
     const { user, password } = this.server.credentials;
     return {
       "rabbitmq.url": `${scheme}://${user}:${encodeURIComponent(password)}@${host}:${port}/${encodeURIComponent(vhost)}`,
+      "rabbitmq.addresses": (nodes.length > 0 ? nodes : [usual]).map((one) => `${one.host}:${one.port}`).join(),
       "rabbitmq.host": host,
       "rabbitmq.port": `${port}`,
       "rabbitmq.user": user,

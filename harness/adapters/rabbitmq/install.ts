@@ -44,7 +44,7 @@ function entryIn(parent: string, prefix: string): string {
 /** Links all of a RabbitMQ but its plugins. Erlang searches each of them for every module, which doubles the start. */
 async function linkCore(from: string, to: string): Promise<void> {
   await mkdir(join(to, "plugins"), { recursive: true });
-  await symlink(join(from, "sbin"), join(to, "sbin"));
+  for (const name of ["sbin", "escript"]) await symlink(join(from, name), join(to, name));
   for (const name of readdirSync(join(from, "plugins"))) {
     if (!/^rabbitmq_(?!prelaunch)/.test(name)) await symlink(join(from, "plugins", name), join(to, "plugins", name));
   }

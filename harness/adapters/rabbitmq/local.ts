@@ -1,39 +1,59 @@
-import { writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { randomBytes } from "node:crypto";
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import type { Layout, Order, ProcessNode } from "../../providers/recipe.js";
 import type { Scope } from "../../providers/scope.js";
+import type { NonEmpty } from "../../providers/server.js";
 import { newCredentials } from "../../providers/source.js";
 import { freePort, LOOPBACK } from "../../system/ports.js";
 import { spawnTree } from "../../system/process.js";
+import { runProgram } from "../../system/programs.js";
+import { waitFor } from "../../system/wait.js";
 import { rabbitPrograms } from "./install.js";
 import {
+  distressOf,
   ERLANG_FLAGS,
   flushDeclarations,
   probeRabbit,
-  RABBIT_DISTRESS,
+  type RabbitChoice,
   type RabbitDetails,
   rabbitConfig,
   rabbitDefinitions,
   vhostNames,
 } from "./settings.js";
 
+type Place = { cwd: string; env: Record<string, string> };
+
+/** A port mapper of our own keeps Erlang from leaving one behind as a daemon. Gives what ends it. */
+async function startPortMapper(scope: Scope, epmd: string, place: Place): Promise<() => Promise<void>> {
+  const tree = spawnTree({ command: [epmd], ...place });
+  const stop = scope.own(() => tree.kill());
+  await waitFor("Erlang's port mapper", 30_000, () => runProgram([epmd, "-names"], place), { signal: scope.signal });
+  return stop;
+}
+
 export async function localRabbit(
   scope: Scope,
-  { tenants, version }: Order,
+  { tenants, version, nodes: count = 1 }: Order<RabbitChoice>,
 ): Promise<Layout<ProcessNode, RabbitDetails>> {
   const folder = await scope.folder("rabbitmq");
   const programs = await rabbitPrograms(scope, folder.path, version);
   const credentials = newCredentials();
   const vhosts = vhostNames(tenants);
-  const port = await freePort();
+  const ports = await Promise.all(Array.from({ length: count }, freePort));
+  const nameOf = (port: number): string => `crashtest-${port}@localhost`;
+  const names = ports.map(nameOf);
 
   const write = async (name: string, text: string): Promise<string> => {
-    await writeFile(join(folder.path, name), text);
-    return join(folder.path, name);
+    const file = join(folder.path, name);
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, text, { mode: 0o600 });
+    return file;
   };
+  await write(".erlang.cookie", randomBytes(16).toString("hex"));
   const definitions = await write("definitions.json", rabbitDefinitions(credentials, vhosts));
   // Every file is named, so that nothing is read from a system-wide installation's /etc/rabbitmq.
-  const env = {
+  const shared = {
     ...programs.env,
     HOME: folder.path,
     TMPDIR: folder.path,
@@ -41,30 +61,44 @@ export async function localRabbit(
     ERL_EPMD_ADDRESS: LOOPBACK,
     ERL_EPMD_PORT: String(await freePort()),
     ERL_CRASH_DUMP_SECONDS: "0",
-    // This reaches the short-lived node that RabbitMQ starts to look for a port mapper too.
+    // This reaches rabbitmqctl too, and the short-lived node that RabbitMQ starts to look for a port mapper.
     ERL_FLAGS: "-kernel inet_dist_use_interface {127,0,0,1}",
     // The start script then becomes the broker, where it would wait for it and hide how it ended.
     RUNNING_UNDER_SYSTEMD: "true",
-    RABBITMQ_NODENAME: `crashtest-${port}@localhost`,
-    RABBITMQ_DIST_PORT: String(await freePort()),
     RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: ERLANG_FLAGS,
-    RABBITMQ_CONFIG_FILE: await write("rabbitmq.conf", rabbitConfig(`${LOOPBACK}:${port}`, definitions)),
     RABBITMQ_ADVANCED_CONFIG_FILE: await write("advanced.config", "[].\n"),
     RABBITMQ_ENABLED_PLUGINS_FILE: await write("enabled_plugins", "[].\n"),
     RABBITMQ_CONF_ENV_FILE: join(folder.path, "absent"),
-    RABBITMQ_MNESIA_BASE: join(folder.path, "data"),
-    RABBITMQ_LOG_BASE: join(folder.path, "log"),
+  };
+  const stopPortMapper = await startPortMapper(scope, programs.epmd, { cwd: folder.path, env: shared });
+  let left = count;
+  const remove = async (): Promise<void> => {
+    if (--left === 0) await stopPortMapper().then(folder.remove);
   };
 
-  // A port mapper of our own, in the broker's tree, keeps Erlang from leaving one behind as a daemon.
-  const command = ["/bin/sh", "-c", '"$0" & exec "$1"', programs.epmd, programs.server];
-  const node: ProcessNode = {
-    distress: RABBIT_DISTRESS,
-    port,
-    launch: (onOutput) => spawnTree({ command, cwd: folder.path, env, onOutput }),
-    beforeCrash: (address) => flushDeclarations(address, credentials),
-    probe: (address) => probeRabbit(address, credentials, vhosts),
-    remove: folder.remove,
-  };
-  return { nodes: [node], details: { credentials, vhosts } };
+  const nodes = ports.map(async (port): Promise<ProcessNode> => {
+    const env = {
+      ...shared,
+      RABBITMQ_NODENAME: nameOf(port),
+      RABBITMQ_DIST_PORT: String(await freePort()),
+      RABBITMQ_CONFIG_FILE: await write(
+        `${port}/rabbitmq.conf`,
+        rabbitConfig(`${LOOPBACK}:${port}`, definitions, names),
+      ),
+      RABBITMQ_MNESIA_BASE: join(folder.path, `${port}/data`),
+      RABBITMQ_LOG_BASE: join(folder.path, `${port}/log`),
+    };
+    const place = { cwd: folder.path, env };
+    const tool = join(dirname(programs.server), "rabbitmqctl");
+    return {
+      distress: distressOf(names),
+      port,
+      launch: (onOutput) => spawnTree({ command: [programs.server], ...place, onOutput }),
+      beforeCrash: (address) => flushDeclarations(address, credentials),
+      probe: (address) => probeRabbit(address, credentials, vhosts),
+      control: (...words) => runProgram([tool, ...words], { ...place, signal: scope.signal }),
+      remove,
+    };
+  });
+  return { nodes: (await Promise.all(nodes)) as NonEmpty<ProcessNode>, details: { credentials, vhosts, names } };
 }

@@ -5,7 +5,18 @@ export const rabbitmq = {
   title: "RabbitMQ",
   role: "broker",
   advice: rabbitmqAdvice,
-  placeholders: ["url", "host", "port", "user", "password", "vhost"],
+  setUps: [
+    {
+      key: "nodes",
+      example: "3",
+      gives: "three nodes with quorum queues",
+      failovers: ["kill-node", "kill-leader", "block-publishers"],
+    },
+  ],
+  serviceKeys: ({ z }: SchemaKit) => ({
+    nodes: z.literal([1, 3]).optional().describe("With 3, the sinks are quorum queues, and nodes are made to fail."),
+  }),
+  placeholders: ["url", "addresses", "host", "port", "user", "password", "vhost"],
   sinkSchema: ({ z, name }: SchemaKit) =>
     z.strictObject({
       exchange: z

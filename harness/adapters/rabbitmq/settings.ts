@@ -1,8 +1,14 @@
 import type { ChannelModel } from "amqplib";
-import type { Address, Credentials, Server } from "../../providers/server.js";
+import type { Address, Credentials, Server, ServiceChoice } from "../../providers/server.js";
 import { rabbitmqAdvice } from "./advice.js";
 
+export interface RabbitChoice extends ServiceChoice {
+  nodes?: 1 | 3 | undefined;
+}
+
 export interface RabbitDetails {
+  /** The Erlang name of each node. */
+  names: string[];
   /** Has every permission in every virtual host. */
   credentials: Credentials;
   /** `/` first, then the others, all empty. There are at least as many as were asked for. */
@@ -17,8 +23,9 @@ export type RabbitServer = Server & RabbitDetails;
  */
 export const ERLANG_FLAGS = "+stbt u +sbwt none +sbwtdcpu none +sbwtdio very_short +SDio 2 +P 131072 +Q 16384";
 
-/** Short of disk or memory, RabbitMQ blocks every publisher and lives on. */
-export const RABBIT_DISTRESS = /(disk|memory) resource limit alarm set.*/;
+/** Short of disk or memory, RabbitMQ blocks every publisher and lives on. In a cluster, runs raise the memory alarm. */
+export const distressOf = (names: string[]): RegExp =>
+  names.length > 1 ? /disk resource limit alarm set.*/ : /(disk|memory) resource limit alarm set.*/;
 
 export function vhostNames(count: number): string[] {
   return Array.from({ length: Math.max(count, 1) }, (_, index) => (index === 0 ? "/" : `vhost-${index}`));
@@ -34,10 +41,17 @@ export function rabbitDefinitions({ user, password }: Credentials, vhosts: strin
 }
 
 /** rabbitmq.conf, for both providers. */
-export function rabbitConfig(listener: string, definitionsFile: string): string {
+export function rabbitConfig(
+  listener: string,
+  definitionsFile: string,
+  names: string[],
+  peersReach = "127.0.0.1",
+): string {
+  const peers = names.map((name, index) => `cluster_formation.classic_config.nodes.${index + 1} = ${name}`);
   return [
+    ...(names.length > 1 ? ["cluster_formation.peer_discovery_backend = classic_config", ...peers] : []),
     `listeners.tcp.1 = ${listener}`,
-    "distribution.listener.interface = 127.0.0.1",
+    `distribution.listener.interface = ${peersReach}`,
     `load_definitions = ${definitionsFile}`,
     `max_message_size = ${rabbitmqAdvice.largestBytes}`,
     "log.console = true",

@@ -1,4 +1,4 @@
-import type { Channel, ConsumeMessage } from "amqplib";
+import type { Channel, ConsumeMessage, Message } from "amqplib";
 import { type SinkConfig, sinkName } from "../../model/config.js";
 import type { Found, Visit } from "../broker.js";
 import type { Vhost } from "./vhost.js";
@@ -14,7 +14,7 @@ interface RabbitSink extends NonNullable<SinkConfig["rabbitmq"]> {
   consumer?: { channel: Channel; tag: string } | undefined;
 }
 
-function foundIn({ content, fields, properties }: ConsumeMessage): Found {
+function foundIn({ content, fields, properties }: Message): Found {
   const text = (value: unknown): string =>
     typeof value === "object" && !Buffer.isBuffer(value) ? JSON.stringify(value) : String(value);
   return {
@@ -37,6 +37,8 @@ export class RabbitSinks implements Topology {
   constructor(
     private readonly vhost: Vhost,
     private readonly visit: Visit,
+    /** The harness's queues are quorum queues. */
+    private readonly replicated: boolean,
   ) {
     this.sinks = visit.sinks.flatMap((config) => {
       const { rabbitmq } = config;
@@ -45,6 +47,10 @@ export class RabbitSinks implements Topology {
       const queue = rabbitmq.queue ?? `outbox-crashtest.sink.${sinkName(config)}`;
       return [{ ...rabbitmq, config, ownQueue, queue, exchanges: [rabbitmq.exchange ?? []].flat() }];
     });
+  }
+
+  get queues(): string[] {
+    return this.sinks.map(({ queue }) => queue);
   }
 
   get routable(): boolean {
@@ -97,7 +103,9 @@ export class RabbitSinks implements Topology {
   async read(): Promise<void> {
     for (const sink of this.sinks) {
       await this.vhost
-        .use(`hand over ${sink.queue}`, (channel) => this.empty(sink, channel))
+        .use(`hand over ${sink.queue}`, (channel) =>
+          this.replicated ? this.takeEach(sink, channel) : this.empty(sink, channel),
+        )
         .catch((error) => {
           // A queue that the relay declares may not be there yet, or may have died with the broker.
           if (sink.ownQueue || error.code !== NOT_FOUND) throw error;
@@ -125,7 +133,8 @@ export class RabbitSinks implements Topology {
       }
       if (!sink.ownQueue) return;
       this.vhost.own.queue.add(queue);
-      await (fresh ? channel.assertQueue(queue) : channel.purgeQueue(queue));
+      const options = { arguments: this.replicated ? { "x-queue-type": "quorum" } : {} };
+      await (fresh ? channel.assertQueue(queue, options) : channel.purgeQueue(queue));
     });
     if (fresh) await this.bind(sink, true);
   }
@@ -136,6 +145,12 @@ export class RabbitSinks implements Topology {
         present ? channel.bindQueue(queue, exchange, bindingKey) : channel.unbindQueue(queue, exchange, bindingKey),
       );
     }
+  }
+
+  /** In a cluster, a queue can count itself empty while its messages are still on their way from another node. */
+  private async takeEach({ queue, config }: RabbitSink, channel: Channel): Promise<void> {
+    const take = (): Promise<Message | false> => channel.get(queue, { noAck: true });
+    for (let message = await take(); message; message = await take()) this.visit.onMessage(config, foundIn(message));
   }
 
   private async empty(sink: RabbitSink, channel: Channel): Promise<void> {

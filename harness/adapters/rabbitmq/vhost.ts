@@ -1,6 +1,6 @@
 import { type Channel, type ChannelModel, connect } from "amqplib";
+import type { Address, Credentials } from "../../providers/server.js";
 import { within } from "../../system/wait.js";
-import type { RabbitServer } from "./settings.js";
 import { REFUSING_EXCHANGE } from "./wire.js";
 
 const ignore = (): void => {};
@@ -16,7 +16,8 @@ export class Vhost {
   private current: Promise<Channel> | undefined;
 
   constructor(
-    private readonly server: RabbitServer,
+    private readonly address: () => Address,
+    private readonly credentials: Credentials,
     readonly name: string,
   ) {}
 
@@ -50,6 +51,12 @@ export class Vhost {
     names.exchange.clear();
   }
 
+  /** Has the next run connect and declare everything anew. */
+  async reset(): Promise<void> {
+    await this.close();
+    [this.declaredFor, this.connection, this.current] = [undefined, undefined, undefined];
+  }
+
   async close(): Promise<void> {
     await this.connection?.then((connection) => connection.close()).catch(ignore);
   }
@@ -70,7 +77,7 @@ export class Vhost {
   }
 
   private async connect(): Promise<ChannelModel> {
-    const { address, credentials } = this.server;
+    const [address, credentials] = [this.address(), this.credentials];
     const options = {
       hostname: address.host,
       port: address.port,

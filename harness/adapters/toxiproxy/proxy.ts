@@ -34,7 +34,7 @@ const TOXICS: Record<Exclude<NetworkEffect, "outage">, Toxic[]> = {
 let made = 0;
 const answered = <T>(request: Promise<T>): Promise<T> => within("Toxiproxy to answer", 30_000, request);
 
-/** The network between one actor's gate and one service. */
+/** The network between one actor's gate and one listener, or between the nodes of a cluster. */
 export class NetworkProxy {
   private constructor(
     private readonly remote: RemoteProxy,
@@ -43,8 +43,12 @@ export class NetworkProxy {
   ) {}
 
   static async create(server: ToxiproxyAccess, upstream: string): Promise<NetworkProxy> {
-    const port = await server.ports.take();
-    const api = new Toxiproxy(`http://${server.address.host}:${server.address.port}`);
+    return NetworkProxy.createOn(server.address, await server.ports.take(), upstream);
+  }
+
+  /** For a port that had to be known before its upstream was. `server` is the address of Toxiproxy's API. */
+  static async createOn(server: Address, port: ProxyPort, upstream: string): Promise<NetworkProxy> {
+    const api = new Toxiproxy(`http://${server.host}:${server.port}`);
     const remote = await answered(
       api.createProxy({ name: `proxy-${process.pid}-${made++}`, listen: port.listen, upstream }),
     );

@@ -2,6 +2,7 @@ import type { Context, TestCase } from "../test-case.js";
 import { brokerProbes } from "./brokers.js";
 import { consumerProbes } from "./consumers.js";
 import { destinationProbes } from "./destinations.js";
+import { failoverProbes } from "./failovers.js";
 import { idleProbes } from "./idle.js";
 import { instanceProbes } from "./instances.js";
 import { linkProbes } from "./links.js";
@@ -19,5 +20,6 @@ export function probes(context: Context): TestCase[] {
     instanceProbes,
     linkProbes,
     consumerProbes,
+    failoverProbes,
   ].flatMap((make) => make(context));
 }

@@ -135,6 +135,11 @@ export function Diagram({ history, rows, isGuilty, followed, isFollowed, selecte
         <span>
           <i class="key-down" /> dead or frozen
         </span>
+        {history.nodes && (
+          <span>
+            <i class="key-leads" /> leader or primary
+          </span>
+        )}
         <span>
           <b class="key-followed">●</b> the followed event
         </span>

@@ -39,6 +39,8 @@ function StepDetail({ step }: { step: KeptStep }): VNode {
       <Pairs
         of={[
           ["Fate", fate],
+          ["Through", step.pooled && "the pooler"],
+          ["Node", step.node && `${step.node}`],
           ["To", step.operation === "publish" && step.statement],
           ["Asks for", step.acks && `ack: ${step.acks}${step.transient ? ", not persistent" : ""}`],
           [step.outcome === "error" ? "Error" : "Reply", step.reply],

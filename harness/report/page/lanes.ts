@@ -5,30 +5,45 @@ import { groupBy } from "../../model/reading.js";
 import type { Excerpt } from "../excerpt.js";
 
 export interface Lane {
-  /** `actor:NAME` or `service:NAME`, since a consumer may have a service's name. */
+  /** `actor:NAME` or `service:NAME`, since a consumer may have a service's name. A cluster's node adds its number. */
   id: string;
   title: string;
 }
 
-export type LaneState = "idle" | "transaction" | "down";
+export type LaneState = "idle" | "transaction" | "down" | "leads";
 
 export const actorLane = (name: string): string => `actor:${name}`;
-export const serviceLane = (service: Service): string => `service:${service}`;
+export const serviceLane = (service: Service, node?: number): string => `service:${service}${node ? `:${node}` : ""}`;
+
+/** For a lane that stands for a whole cluster, that of the first node that led at the time. Any other stays as it is. */
+export function leadersLane({ nodes = [] }: Excerpt, lane: string, moment: Moment): string {
+  const own = nodes.filter(({ service }) => serviceLane(service) === lane);
+  const latest = [...groupBy(own, ({ node }) => node).values()].flatMap(
+    (records) => records.findLast(({ at }) => at <= moment) ?? records.slice(0, 1),
+  );
+  const chosen = latest.find(({ state }) => state === "leads") ?? latest[0];
+  return chosen ? serviceLane(chosen.service, chosen.node) : lane;
+}
 
 /** In the order in which an event travels, so that most arrows join neighbours. */
-export function lanesOf({ actors, transactions, sinks, steps }: Excerpt): Lane[] {
+export function lanesOf({ actors, transactions, sinks, steps, nodes = [] }: Excerpt): Lane[] {
   const playing = (wanted: string): Lane[] =>
     actors
       .filter(({ role }) => role === wanted)
       .map(({ name, role }) => ({ id: actorLane(name), title: role === "application" ? role : `${role} ${name}` }));
-  const lane = (service: Service): Lane => ({ id: serviceLane(service), title: titleOf(service) });
+  const serving = (service: Service): Lane[] => {
+    const numbers = [...new Set(nodes.filter((one) => one.service === service).map(({ node }) => node))];
+    return numbers.length > 0
+      ? numbers.map((node) => ({ id: serviceLane(service, node), title: `${titleOf(service)} ${node}` }))
+      : [{ id: serviceLane(service), title: titleOf(service) }];
+  };
   const brokers = new Set([...sinks.map(({ broker }) => broker), ...steps.map(({ service }) => service)]);
   return [
     ...(transactions.some(({ by }) => by === "writer") ? [{ id: actorLane("writer"), title: "writer" }] : []),
     ...playing("application"),
-    lane(DEFAULT_DATABASE),
+    ...serving(DEFAULT_DATABASE),
     ...playing("relay"),
-    ...[...brokers].filter((service) => !isDatabase(service)).map(lane),
+    ...[...brokers].filter((service) => !isDatabase(service)).flatMap(serving),
     ...playing("consumer"),
   ];
 }
@@ -61,7 +76,15 @@ function transactionSpans({ steps, transactions, incidents, whole }: Excerpt): S
   return [...written, ...gated];
 }
 
-function downSpans({ faults, incidents }: Excerpt): Span[] {
+function nodeSpans({ nodes = [] }: Excerpt): Span[] {
+  return nodes.flatMap(({ service, node, state, at }, place): Span[] => {
+    const next = nodes.slice(place + 1).find((one) => one.service === service && one.node === node);
+    return state === "follows" ? [] : [{ lane: serviceLane(service, node), state, from: at, to: next?.at ?? Infinity }];
+  });
+}
+
+function downSpans(history: Excerpt): Span[] {
+  const { faults, incidents } = history;
   const state = "down";
   const dead = (actor: string, from: Moment): Span => {
     const started = incidents.find((one) => one.at > from && one.actor === actor && one.what === "started");
@@ -70,14 +93,16 @@ function downSpans({ faults, incidents }: Excerpt): Span[] {
   const struck = faults.flatMap(({ action, at, ended = Infinity }): Span[] => {
     if (action.do === "kill") return [dead(action.actor, at)];
     if (action.do === "freeze") return [{ lane: actorLane(action.actor), state, from: at, to: ended }];
-    return action.do === "crash" ? [{ lane: serviceLane(action.service), state, from: at, to: ended }] : [];
+    return action.do === "crash"
+      ? [{ lane: leadersLane(history, serviceLane(action.service), at), state, from: at, to: ended }]
+      : [];
   });
   return [...struck, ...incidents.filter(({ what }) => what === "exited").map(({ actor, at }) => dead(actor, at))];
 }
 
 /** For each of the ascending `moments`, the state of each lane just after it. */
 export function laneStates(history: Excerpt, lanes: Lane[], moments: Moment[]): LaneState[][] {
-  const changes = [...transactionSpans(history), ...downSpans(history)]
+  const changes = [...transactionSpans(history), ...downSpans(history), ...nodeSpans(history)]
     .flatMap(({ lane, state, from, to }) => [
       { at: from, key: `${state} ${lane}`, by: 1 },
       { at: to, key: `${state} ${lane}`, by: -1 },
@@ -91,7 +116,7 @@ export function laneStates(history: Excerpt, lanes: Lane[], moments: Moment[]): 
       changes.pop();
     }
     return lanes.map(
-      ({ id }) => (["down", "transaction"] as const).find((state) => depths.get(`${state} ${id}`)) ?? "idle",
+      ({ id }) => (["down", "transaction", "leads"] as const).find((state) => depths.get(`${state} ${id}`)) ?? "idle",
     );
   });
 }

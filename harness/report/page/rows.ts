@@ -1,5 +1,5 @@
 // Turns a history into the diagram's rows, in the order in which things happened.
-import { DEFAULT_DATABASE } from "../../adapters/products.js";
+import { DEFAULT_DATABASE, titleOf } from "../../adapters/products.js";
 import { authorsIn } from "../../model/authors.js";
 import type { Moment } from "../../model/history.js";
 import { groupBy } from "../../model/reading.js";
@@ -7,7 +7,7 @@ import { actorTitle, seconds } from "../../model/wording.js";
 import type { Excerpt, KeptStep } from "../excerpt.js";
 import { drainRows, readBackRows } from "./ending.js";
 import { eventList, replyLabel, requestLabel, stepNumber } from "./labels.js";
-import { actorLane, serviceLane } from "./lanes.js";
+import { actorLane, leadersLane, serviceLane } from "./lanes.js";
 import type { Arrow, Row } from "./row.js";
 
 function replyOf(history: Excerpt, step: KeptStep): Arrow | undefined {
@@ -34,7 +34,7 @@ function stepRow(history: Excerpt, step: KeptStep, place: number): Row {
     kind: step.operation,
     events: [...step.events, ...step.claimed],
     from: actorLane(step.actor),
-    to: serviceLane(step.service),
+    to: serviceLane(step.service, step.node),
     request: { label, stopped: step.sent === undefined },
     reply,
     step: place,
@@ -131,6 +131,15 @@ function noteRows(history: Excerpt): Row[] {
   return [...notes, ...receipts];
 }
 
+function nodeRows({ nodes = [] }: Excerpt): Row[] {
+  return nodes.flatMap(({ at, service, node, state, of }, place): Row[] => {
+    const first = !nodes.slice(0, place).some((one) => one.service === service && one.node === node);
+    if (first && state === "follows") return [];
+    const text = `${titleOf(service)} ${node} ${state === "down" ? "is down" : state}${of ? ` ${of}` : ""}`;
+    return [{ id: `node-${place + 1}`, at, kind: "note", events: [], from: serviceLane(service, node), text }];
+  });
+}
+
 /** Stands in for the steps that the excerpt leaves out. */
 function gapRows({ steps, whole }: Excerpt): Row[] {
   const end = { index: whole.steps, workBefore: whole.workingSteps, offered: Infinity };
@@ -151,10 +160,16 @@ export function rowsOf(history: Excerpt): Row[] {
   const byTime = (a: Row, b: Row): number => a.at - b.at;
   const rows = [
     ...history.steps.map((step, place) => stepRow(history, step, place)),
-    ...[transactionRows, changeRows, faultRows, noteRows, drainRows, readBackRows, gapRows].flatMap((some) =>
+    ...[transactionRows, changeRows, faultRows, noteRows, nodeRows, drainRows, readBackRows, gapRows].flatMap((some) =>
       some(history),
     ),
-  ].sort(byTime);
+  ]
+    .map((row) => ({
+      ...row,
+      from: row.from && leadersLane(history, row.from, row.at),
+      to: row.to && leadersLane(history, row.to, row.at),
+    }))
+    .sort(byTime);
   const busy = rows.filter((row) => !row.idle);
   const nextAt = new Map(busy.map((row, place) => [row, busy[place + 1]?.at ?? Infinity]));
   // A request and its reply share a row, unless something else happened between them.

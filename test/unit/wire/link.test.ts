@@ -60,7 +60,8 @@ async function connection(holds: string[] = [], wire = letters, onMove = (_: Pas
   const [gate, listener] = [new Gate("a", controller), createServer()];
   onTestFinished(() => void [gate.close(), listener.close()]);
   await once(listener.listen(0, host), "listening");
-  const upstream = { host, port: listener.address().port };
+  const { port } = listener.address();
+  const upstream = () => ({ address: { host, port } });
   const address = await gate.listen("postgres", upstream, () => wire);
   const client = end(connect(address));
   const server = end((await once(listener, "connection"))[0]);

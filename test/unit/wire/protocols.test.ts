@@ -56,7 +56,10 @@ test.each([
   ["Fetch", "0001 0010", `${FETCHED} 01 00 15 02 00000001 0a ${ADDRESS} 00 00`],
   ["ShareFetch", "004e 0001", `${SHARED} 02 00000001 0a ${ADDRESS} 00 00 00`],
 ])("a %s reply's endpoints lead to the gate, and its records stay", (_, api, reply) => {
-  const wire = new KafkaWire({ eventsIn: () => [] }, new KafkaClientState(() => [], BROKER, GATE));
+  const wire = new KafkaWire(
+    { eventsIn: () => [] },
+    new KafkaClientState(() => [], [{ advertised: BROKER, gate: GATE }]),
+  );
   wire.fromClient(sized(hex(`${api} 00000000 ffff 00`)));
   const readdressed = reply.replace(/4bc8([ 0]+)$/, `${GATE.port.toString(16)}$1`);
   expect(readdressed).not.toBe(reply);

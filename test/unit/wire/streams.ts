@@ -38,7 +38,7 @@ export const recorded = { postgres: load("postgres"), kafka: load("kafka"), rabb
 
 /** Makes the wires of one client. */
 export function wires(service: Service): () => Wire {
-  const state = new KafkaClientState(sinksOf, recorded.kafka.address, GATE);
+  const state = new KafkaClientState(sinksOf, [{ advertised: recorded.kafka.address, gate: GATE }]);
   return {
     postgres: () => new PostgresWire(recogniser),
     kafka: () => new KafkaWire(recogniser, state),

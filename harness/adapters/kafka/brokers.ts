@@ -1,0 +1,56 @@
+import { groupBy } from "../../model/reading.js";
+import type { Address } from "../../providers/server.js";
+import { KafkaConnection } from "./connection.js";
+import { type Metadata, metadataFrom, type Partition } from "./metadata.js";
+
+/** One run's direct connections to the brokers. A broker's id is its place, counted from 1. */
+export class Brokers {
+  /** The ids of those that the run has killed. */
+  readonly down = new Set<number>();
+  readonly count: number;
+  private readonly connections: KafkaConnection[];
+
+  constructor(private readonly addresses: Address[]) {
+    this.count = addresses.length;
+    this.connections = addresses.map((address) => new KafkaConnection(address));
+  }
+
+  get living(): number[] {
+    return this.addresses.map((_, index) => index + 1).filter((id) => !this.down.has(id));
+  }
+
+  /** Does `work` on a connection of its own, so that it may overlap with a read-back. */
+  async ask<T>(id: number | undefined, work: (connection: KafkaConnection) => Promise<T>): Promise<T> {
+    const connection = new KafkaConnection(this.addressOf(id));
+    return work(connection).finally(() => connection.close());
+  }
+
+  /** A broker's address, or that of any living one. */
+  addressOf(id: number | undefined = this.living[0]): Address {
+    const address = this.addresses[(id ?? 0) - 1];
+    if (!address) throw new Error("no broker is up");
+    return address;
+  }
+
+  metadata(id?: number): Promise<Metadata> {
+    return this.ask(id, metadataFrom);
+  }
+
+  /** The partitions of a topic that has `count` of them, by their leader. Fails while one has none. */
+  async leaders(topic: string, count: number): Promise<[KafkaConnection, number[]][]> {
+    const partitions: Pick<Partition, "index" | "leader">[] =
+      this.count === 1
+        ? Array.from({ length: count }, (_, index) => ({ index, leader: 1 }))
+        : (await this.metadata()).partitions.filter((one) => one.topic === topic);
+    if (partitions.length < count) throw new Error(`${topic} is not there yet`);
+    return [...groupBy(partitions, ({ leader }) => leader)].map(([leader, led]) => {
+      const connection = this.connections[leader - 1];
+      if (!connection) throw new Error(`a partition of ${topic} has no leader`);
+      return [connection, led.map(({ index }) => index)];
+    });
+  }
+
+  close(): void {
+    for (const connection of this.connections) connection.close();
+  }
+}
