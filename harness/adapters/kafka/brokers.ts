@@ -1,7 +1,16 @@
 import { groupBy } from "../../model/reading.js";
-import type { Address } from "../../providers/server.js";
+import type { Address, Server } from "../../providers/server.js";
+import type { NetworkProxy } from "../toxiproxy/proxy.js";
 import { KafkaConnection } from "./connection.js";
 import { type Metadata, metadataFrom, type Partition } from "./metadata.js";
+
+export interface KafkaBroker {
+  server: Server;
+  /** The listener for the user's processes. */
+  front: Pick<Server, "address" | "upstream">;
+  /** In a cluster, the way by which its followers fetch from it. */
+  replication: NetworkProxy | undefined;
+}
 
 /** One run's direct connections to the brokers. A broker's id is its place, counted from 1. */
 export class Brokers {

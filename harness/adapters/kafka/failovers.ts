@@ -4,9 +4,8 @@ import { groupBy } from "../../model/reading.js";
 import { waitFor } from "../../system/wait.js";
 import type { FailoverLanding, FailoverScene, Failovers } from "../failover.js";
 import { administer } from "./admin.js";
-import type { Brokers } from "./brokers.js";
+import type { Brokers, KafkaBroker } from "./brokers.js";
 import { int32 } from "./connection.js";
-import type { KafkaBroker } from "./host.js";
 import type { Partition } from "./metadata.js";
 
 const CHANGE_MS = 90_000;

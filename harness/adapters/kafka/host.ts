@@ -5,21 +5,12 @@ import type { Address, Credentials, NonEmpty, Server } from "../../providers/ser
 import { waitFor } from "../../system/wait.js";
 import type { BrokerHost, BrokerRun, Visit } from "../broker.js";
 import type { Entrance } from "../failover.js";
-import type { NetworkProxy } from "../toxiproxy/proxy.js";
 import { administer, removeTopics } from "./admin.js";
-import { Brokers } from "./brokers.js";
+import { Brokers, type KafkaBroker } from "./brokers.js";
 import { kafkaFailovers } from "./failovers.js";
 import { TopicReader } from "./read-back.js";
 import { CLUSTER_PROPERTIES } from "./settings.js";
 import { KafkaClientState, KafkaWire } from "./wire.js";
-
-export interface KafkaBroker {
-  server: Server;
-  /** The listener for the user's processes. */
-  front: Pick<Server, "address" | "upstream">;
-  /** In a cluster, the way by which its followers fetch from it. */
-  replication: NetworkProxy | undefined;
-}
 
 const SETTLE_MS = 60_000;
 
