@@ -67,3 +67,23 @@ test("every step of a long run is drawn or counted in a gap, and folds hide no f
   expect(stretches.length).toBeLessThan(40);
   expect(stretches.filter(({ from, label }) => !label && rows[from].kind === "fault")).toHaveLength(1);
 });
+
+test("each node of a cluster has a lane, which shows when it led, and a row goes to the node that served it", () => {
+  const record = recorder();
+  const { history } = record;
+  const node = (number, state, at) => ({ service: "postgres", node: number, state, at });
+  record.stage(1);
+  const promoted = history.steps[record.step({ wrote: true, node: 1 })].delivered + 0.1;
+  record.stage(2);
+  record.step({ wrote: true, node: 2 });
+  history.nodes = [node(1, "leads", 0), node(2, "follows", 0), node(1, "down", promoted), node(2, "leads", promoted)];
+  const cut = excerpt(history);
+  const lanes = lanesOf(cut).filter(({ title }) => title.startsWith("Postgres"));
+  expect(lanes.map(({ title }) => title)).toEqual(["Postgres 1", "Postgres 2"]);
+  expect(laneStates(cut, lanes, [promoted - 1, promoted])).toEqual([
+    ["leads", "idle"],
+    ["down", "leads"],
+  ]);
+  const targets = rowsOf(cut).flatMap(({ to }) => lanes.find(({ id }) => id === to)?.title ?? []);
+  expect(targets).toEqual(["Postgres 1", "Postgres 1", "Postgres 2", "Postgres 2"]);
+});

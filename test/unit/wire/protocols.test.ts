@@ -85,3 +85,18 @@ test("a Parse that fails rolls back what was flushed before it, and a query befo
     "< 4 ok (BEGIN)",
   ]);
 });
+
+test("each broker of a cluster is named by its own port at the gate", () => {
+  const at = (port) => ({ host: "127.0.0.1", port });
+  // The second broker's port at the gate is the third one's own, so a second pass over the reply would be wrong.
+  const pairs = [
+    { advertised: at(0x4001), gate: at(0x5001) },
+    { advertised: at(0x4002), gate: at(0x4003) },
+    { advertised: at(0x4003), gate: at(0x5003) },
+  ];
+  const brokers = (ports) => ports.map((port, id) => `0000000${id} 0009 3132372e302e302e31 0000${port} ffff`).join(" ");
+  const metadata = (ports) => sized(hex(`00000000 00000003 ${brokers(ports)} 00000001 00000000`));
+  const wire = new KafkaWire({ eventsIn: () => [] }, new KafkaClientState(() => [], pairs));
+  wire.fromClient(sized(hex("0003 0001 00000000 ffff 00000000")));
+  expect(wire.fromServer(metadata(["4001", "4002", "4003"]))[0].bytes).toEqual(metadata(["5001", "4003", "5003"]));
+});
