@@ -1,4 +1,15 @@
-import { before, failover, heal, network, runUntil, type Scenario, scenario, settle, stage } from "../harness/index.js";
+import {
+  before,
+  fact,
+  failover,
+  heal,
+  network,
+  runUntil,
+  type Scenario,
+  scenario,
+  settle,
+  stage,
+} from "../harness/index.js";
 import { answered, someEvents } from "./lib/failover.js";
 
 const common = {
@@ -46,9 +57,17 @@ export default [
   scenario({
     ...promotion,
     variant: "plain-slot",
-    claim: "Without it, Debezium does not deliver what it had yet to read.",
+    claim: "Without it, Debezium stops with an error, and does not quietly skip what it had yet to read.",
     env: { FAILOVER_SLOT: "false" },
-    expect: { violations: ["no-loss"] },
+    timing: { recoveryMs: 15_000 },
+    expect: {
+      violations: ["progress"],
+      distinct: 6,
+      facts: ({ output }) => {
+        const says = output.some(({ text }) => text.includes("offset is no longer available on the server"));
+        return [fact("it says that its offset is no longer available", says, says)];
+      },
+    },
   }),
   scenario({
     ...severalInFlight,

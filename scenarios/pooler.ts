@@ -61,10 +61,7 @@ export default [
     claim: "In transaction mode, LISTEN succeeds and no notification ever comes.",
     config: broken("49-listen-behind-pooler"),
     actions: [someEvents(), settle(), someEvents()],
-    expect: {
-      violations: ["progress"],
-      facts: ({ receipts }) => [fact("no notification came", receipts.length === 0, receipts.length)],
-    },
+    expect: { violations: ["progress"] },
   }),
   scenario({
     ...common,

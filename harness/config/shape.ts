@@ -127,7 +127,8 @@ export function problemsOf(issues: z.core.$ZodIssue[], root: unknown): Problem[]
     }
     if (issue.code === "invalid_value") {
       const shown = typeof value === "object" ? describe(value) : JSON.stringify(value);
-      if (issue.values.length === 1) return one(`can only be ${String(issue.values[0])}.`);
+      if (issue.values.length === 1 || typeof issue.values[0] === "number")
+        return one(`can only be ${issue.values.join(" or ")}.`);
       return one(`${shown} is not a valid value. ${suggest(String(value), issue.values.map(String))}`);
     }
     if (issue.code === "too_small") {

@@ -51,10 +51,17 @@ test.each([
     act.drain(),
     act.sql("SELECT count(*)::int AS saved FROM orders", "orders"),
   ];
-  const { history, violations } = await run(subject, { mode: "free", timing: { recoveryMs: 1000 }, actions });
+  const env = { STRATEGY: "save-then-publish" };
+  const { history, violations, doubts } = await run(subject, {
+    mode: "free",
+    env,
+    timing: { recoveryMs: 1000 },
+    actions,
+  });
+  expect(doubts).toEqual([]);
   expect(history.transactions[0].outcome).toBe(outcome);
   expect(history.observations[0].rows).toEqual([{ saved: Number(outcome === "committed") }]);
-  expect(violations.map(({ guarantee }) => guarantee)).toEqual(expect.arrayContaining(violated));
+  expect(violations.map(({ guarantee }) => guarantee)).toEqual(violated);
 });
 
 describe.each(["transaction", "session"])("behind a pooler in %s mode", (pooler) => {
@@ -88,6 +95,6 @@ test.each([
     relay.env.DATABASE_URL = url;
   });
   const done = await run(subject, { actions: [act.stage({ events: 1 }), act.settle(), act.stage({ events: 1 })] });
-  expect(done).toMatchObject(passed);
-  expect(done.history.receipts.length).toBeGreaterThan(0);
+  // The relay polls only once a minute.
+  expect(done).toMatchObject({ ...passed, sinks: { rabbitmq: { distinct: 2 } } });
 });

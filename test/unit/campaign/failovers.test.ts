@@ -50,5 +50,5 @@ test("a scenario gets all that its config turns on", async () => {
 });
 
 test("only one node or three can be asked for", async () => {
-  await expect(contextWith({ kafka: { nodes: 2 } })).rejects.toThrow(/services\.kafka\.nodes.*1.*3/s);
+  await expect(contextWith({ kafka: { nodes: 2 } })).rejects.toThrow("services.kafka.nodes: can only be 1 or 3.");
 });

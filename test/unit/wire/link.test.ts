@@ -62,7 +62,7 @@ async function connection(holds: string[] = [], wire = letters, onMove = (_: Pas
   await once(listener.listen(0, host), "listening");
   const { port } = listener.address();
   const upstream = () => ({ address: { host, port } });
-  const address = await gate.listen("postgres", upstream, () => wire);
+  const address = await gate.listen("postgres", upstream, wire);
   const client = end(connect(address));
   const server = end((await once(listener, "connection"))[0]);
   const [link] = gate.links();
@@ -256,8 +256,8 @@ test("outages refuse new connections until the last has ended, at one gate, and 
   const other = new Gate("b", controller);
   onTestFinished(() => other.close());
   const outages = [await gate.outage("postgres"), await gate.outage("postgres")];
-  expect(await attempt(await other.listen("postgres", upstream, () => letters))).toBe("connected");
-  expect(await attempt(await gate.listen("kafka", upstream, () => letters))).toBe("connected");
+  expect(await attempt(await other.listen("postgres", upstream, letters))).toBe("connected");
+  expect(await attempt(await gate.listen("kafka", upstream, letters))).toBe("connected");
   client.socket.write("A");
   await until("the request", () => server.text === "A");
   for (const outage of outages) {
@@ -272,7 +272,7 @@ test("an outage everywhere reaches a gate that is made later, and its end opens 
   const outage = await Gate.outageEverywhere(controller, "postgres");
   const later = new Gate("b", controller);
   onTestFinished(() => later.close());
-  const both = [address, await later.listen("postgres", upstream, () => letters)];
+  const both = [address, await later.listen("postgres", upstream, letters)];
   expect(await Promise.all(both.map(attempt))).toEqual(["ECONNREFUSED", "ECONNREFUSED"]);
   gate.close();
   await outage.end();
