@@ -1,4 +1,4 @@
-import type { EventRef, Moment, Step } from "../model/history.js";
+import type { EventRef, Incident, Moment, Step } from "../model/history.js";
 import { groupBy } from "../model/reading.js";
 import { firstAfter, indexAfter } from "../model/search.js";
 import { type Analysis, NEVER } from "./analysis.js";
@@ -37,18 +37,24 @@ function spansOf(steps: Step[]): Span[] {
 /** How long the gates kept each relay waiting, and whether that made it give an attempt up. */
 export class Delays {
   private readonly spans = new Map<string, Span[]>();
+  private readonly starts: Map<string, Incident[]>;
 
   /** `failedBetween` says whether an actor met an error or lost a connection between two moments. */
   constructor(
     private readonly analysis: Analysis,
     private readonly failedBetween: (actor: string, from: Moment, to: Moment) => boolean,
   ) {
+    const started = analysis.history.incidents.filter(({ what }) => what === "started");
+    this.starts = groupBy(started, ({ actor }) => actor);
     for (const [actor, own] of groupBy(analysis.history.steps, (step) => step.actor))
       this.spans.set(actor, spansOf(own));
   }
 
   /** Whether a relay was held for long between the event's first claim and `next`, and something ran out meanwhile. */
   explain(event: EventRef, previous: Step, next: Step, marked: Moment): boolean {
+    // A process that began after the mark knows nothing of what delayed the one before it.
+    const born = this.starts.get(next.actor) ?? [];
+    if ((firstAfter(born, ({ at }) => at, marked)?.at ?? NEVER) < next.offered) return false;
     const from = Math.min(this.analysis.claims(event)[0]?.answered ?? NEVER, previous.offered);
     // A publish that was itself held is offered before the one that it repeats.
     const offered = Math.max(previous.offered, next.offered);

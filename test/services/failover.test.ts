@@ -48,7 +48,6 @@ test.each([
     act.runUntil("app", { phase, service: "postgres", statement: "COMMIT" }),
     act.cut("app"),
     act.failover("postgres", "promote"),
-    act.drain(),
     act.sql("SELECT count(*)::int AS saved FROM orders", "orders"),
   ];
   const env = { STRATEGY: "save-then-publish" };

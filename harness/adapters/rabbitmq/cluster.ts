@@ -15,6 +15,9 @@ const QUEUES = `
                   is_pid(rpc:call(N, erlang, whereis, [element(1, amqqueue:get_pid(Q))]))])])
    || Q <- rabbit_amqqueue:list(<<"/">>), amqqueue:get_type(Q) =:= rabbit_quorum_queue].`;
 
+/** A node saves its list of quorum queues on a timer. Killed before that, it cannot start its member of a new queue again. */
+const SAVE_QUEUE_NAMES = "[dets:sync(Table) || Table <- dets:all()].";
+
 interface Queue {
   name: string;
   /** A node's number, counted from 1. */
@@ -89,7 +92,7 @@ export class RabbitCluster {
 
   /** Waits until each quorum queue has a leader, and a member on every node that is up. */
   private async untilQueues(what: string): Promise<Queue[]> {
-    const look = async (): Promise<Queue[] | undefined> => {
+    const look = async (): Promise<Queue[]> => {
       const lines = (await this.control(undefined, "eval", QUEUES)).matchAll(/^queue (\w+) (\S+) (\d+)$/gm);
       const queues = Array.from(lines, ([, hex = "", leader = "", members]) => ({
         name: Buffer.from(hex, "hex").toString(),
@@ -97,9 +100,9 @@ export class RabbitCluster {
         members: Number(members),
       }));
       const { living } = this;
-      return queues.every(({ leader, members }) => living.includes(leader) && members >= living.length)
-        ? queues
-        : undefined;
+      const odd = queues.find(({ leader, members }) => !living.includes(leader) || members < living.length);
+      if (odd) throw new Error(`${odd.name} has ${odd.members} members up, and node ${odd.leader} for its leader`);
+      return queues;
     };
     this.queues = await waitFor(`${what} in RabbitMQ`, CHANGE_MS, look);
     return this.queues;
@@ -107,6 +110,7 @@ export class RabbitCluster {
 
   private async kill(scene: FailoverScene, node: number | undefined): FailoverLanding {
     if (node === undefined || this.down.size > 0) return undefined;
+    await this.control(node, "eval", SAVE_QUEUE_NAMES);
     this.down.add(node);
     const reopen = await scene.shut(node);
     await this.node(node).crash();

@@ -9,7 +9,7 @@ export const rabbitmq = {
     {
       key: "nodes",
       example: "3",
-      gives: "three nodes with quorum queues",
+      gives: "three nodes and quorum queues",
       failovers: ["kill-node", "kill-leader", "block-publishers"],
     },
   ],

@@ -220,6 +220,15 @@ describe("a hold at the gate", () => {
     expect(against(takenOver(story, [0]).publish([0], { offered }).drain())).toEqual([]);
   });
 
+  test("excuses no repeat by a process that was started after the mark", () => {
+    const story = held(twoEvents().claim([0, 1]), 300)
+      .publish([0, 1])
+      .mark()
+      .kill()
+      .incident("started");
+    expect(against(story.relay([0, 1]).drain())).toEqual([`${TABLE} [0,1]`]);
+  });
+
   test("excuses nothing that was marked before it", () => {
     expect(
       against(
