@@ -224,8 +224,8 @@ describe("a hold at the gate", () => {
     const story = held(twoEvents().claim([0, 1]), 300)
       .publish([0, 1])
       .mark()
-      .kill()
-      .incident("started");
+      .claim([]);
+    story.kill().incident("started");
     expect(against(story.relay([0, 1]).drain())).toEqual([`${TABLE} [0,1]`]);
   });
 
