@@ -110,6 +110,10 @@ export class Excuses {
         to > after && (fatal ? actor === previous.actor : !succeeded || (refusesMarks && before < marked)),
     );
     if (direct) return direct.index;
+    // A replica shows rows late, and its locks keep nobody on the primary out.
+    const promotion = promotionIn(this.analysis.history);
+    if (promotion && [previous, next].some((step) => this.wasReadOnReplica(event, step)))
+      return this.analysis.history.faults.indexOf(promotion);
     const poison = firstAfter(this.poisoned, (at) => at, after - 1) ?? NEVER;
     if (poison < before && poison < marked) return "poison";
     const [first = previous] = this.analysis.publishes(event, sink);
@@ -141,6 +145,14 @@ export class Excuses {
     if (!claim || this.spent.has(key) || !this.failedBetween(actor, claim.answered ?? 0, sent)) return false;
     this.spent.add(key);
     return true;
+  }
+
+  private wasReadOnReplica(event: EventRef, { actor, offered }: Step): boolean {
+    const claim = this.analysis.claims(event).findLast((step) => step.actor === actor && step.offered < offered);
+    const record = this.analysis.history.nodes?.findLast(
+      ({ service, node, at }) => service === claim?.service && node === claim.node && at < claim.offered,
+    );
+    return record?.state === "follows";
   }
 
   /** When the actor next published and marked something. */

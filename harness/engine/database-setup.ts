@@ -14,11 +14,16 @@ const COMMAND_MS = 600_000;
 
 const builds = new WeakMap<Stack, Map<string, Promise<void>>>();
 
-async function complete(key: string, tree: ProcessTree): Promise<void> {
+async function complete(key: string, tree: ProcessTree, signal: AbortSignal): Promise<void> {
+  const stop = (): void => tree.signal("SIGKILL");
+  signal.addEventListener("abort", stop);
   try {
+    signal.throwIfAborted();
     const exit = await within(`${key} to end`, COMMAND_MS, tree.exited);
+    signal.throwIfAborted();
     if (exit.code !== 0) throw new UsageError(`${key} ${describeExit(exit)}\n${tree.tail()}`.trimEnd());
   } finally {
+    signal.removeEventListener("abort", stop);
     await tree.kill();
   }
 }
@@ -30,7 +35,7 @@ export async function build(stack: Stack, { config, folder }: Subject): Promise<
   const [made, key] = [builds.get(stack) ?? new Map(), JSON.stringify([folder, command])];
   builds.set(stack, made);
   const env = process.env as Record<string, string>;
-  if (!made.has(key)) made.set(key, complete("setup.build", spawnTree({ command, cwd: folder, env })));
+  if (!made.has(key)) made.set(key, complete("setup.build", spawnTree({ command, cwd: folder, env }), stack.signal));
   await made.get(key).catch((error: unknown) => {
     throw error instanceof UsageError ? new UsageError(redactor(secretsOf(config))(error.message)) : error;
   });
@@ -41,10 +46,12 @@ export async function runSetupFiles({ config: { setup }, folder }: Subject, stor
 }
 
 /** Runs a config's `setup` on a new database. */
-export async function setUp(context: Needs<"subject" | "lease" | "store" | "brokers" | "sinks">): Promise<void> {
+export async function setUp(
+  context: Needs<"stack" | "subject" | "lease" | "store" | "brokers" | "sinks">,
+): Promise<void> {
   const { subject, store } = context;
   await runSetupFiles(subject, store);
   if (!subject.config.setup.command) return;
   const { values, close } = await directPorts(context, "setup.command");
-  await migrate(subject, values, (tree) => complete("setup.command", tree)).finally(close);
+  await migrate(subject, values, (tree) => complete("setup.command", tree, context.stack.signal)).finally(close);
 }

@@ -126,7 +126,7 @@ async function perform(
     brokers.set(name, broker);
   }
   const store = await lease.database.create(JSON.stringify([subject.folder, config.setup]), (made) =>
-    setUp({ subject, lease, store: made, brokers, sinks }),
+    setUp({ ...given, subject, store: made, brokers, sinks }),
   );
   defer(() => lease.database.drop(store));
   if (store.pooler) journal.pooler(store.pooler);

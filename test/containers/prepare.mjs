@@ -2,6 +2,7 @@
 import { cp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { kafkaPrograms } from "../../dist/harness/adapters/kafka/install.js";
+import { poolerRecipe } from "../../dist/harness/adapters/postgres/pooler-recipe.js";
 import { RECIPES } from "../../dist/harness/adapters/registry.js";
 import { toxiproxyProgram } from "../../dist/harness/adapters/toxiproxy/local.js";
 import { imageOf } from "../../dist/harness/providers/recipe.js";
@@ -10,7 +11,7 @@ import { cached } from "../../dist/harness/system/cache.js";
 import { fetching } from "../../dist/harness/system/programs.js";
 
 const scope = new Scope(console.error);
-const packages = "postgresql-15,rabbitmq-server,openjdk-17-jre-headless";
+const packages = "postgresql-15,pgbouncer,rabbitmq-server,openjdk-17-jre-headless";
 const home = await cached("test-engine", (folder) =>
   fetching("a Debian base image with mmdebstrap", scope, async (run) => {
     const command = [
@@ -32,6 +33,6 @@ await cp((await kafkaPrograms(scope)).jars, join(context, "kafka-libs"), { recur
 await cp(await toxiproxyProgram(scope), join(context, "toxiproxy"), { dereference: true });
 await writeFile(
   join(home, "images"),
-  RECIPES.map((recipe) => `${recipe.name} ${imageOf(recipe)}\n`),
+  [...RECIPES, poolerRecipe].map((recipe) => `${recipe.name} ${imageOf(recipe)}\n`),
 );
 console.log(home);

@@ -3,10 +3,14 @@
 
 FROM crashtest-base AS postgres
 ENV PATH=/usr/lib/postgresql/15/bin:/usr/bin:/bin PG_MAJOR=15 PGDATA=/var/lib/postgresql/data
-COPY postgres.sh /entry
+COPY postgres.sh /usr/bin/docker-entrypoint.sh
 USER postgres
-ENTRYPOINT ["/entry"]
+ENTRYPOINT ["docker-entrypoint.sh"]
 CMD ["postgres"]
+
+FROM crashtest-base AS pgbouncer
+USER nobody
+ENTRYPOINT ["/usr/sbin/pgbouncer", "/etc/pgbouncer/pgbouncer.ini"]
 
 FROM crashtest-base AS rabbitmq
 ENV PATH=/usr/lib/rabbitmq/bin:/usr/bin:/bin HOME=/var/lib/rabbitmq LANG=C.UTF-8

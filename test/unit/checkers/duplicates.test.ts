@@ -241,6 +241,24 @@ describe("a hold at the gate", () => {
   });
 });
 
+test("after a switch-over, only an instance that reads from the old primary may repeat another", () => {
+  const readingFrom = (node: number) => {
+    const story = new Story().stage(1).fault({ do: "failover", service: "postgres", how: "switch-over" });
+    story.history.nodes = (["follows", "leads"] as const).map((state, index) => ({
+      service: "postgres",
+      node: index + 1,
+      state,
+      at: story.tick(),
+    }));
+    story
+      .relay([0])
+      .stage(2)
+      .query("SELECT", { claimed: [1], node, actor: "b" });
+    return against(story.relay([1]).claim([]).publish([1], { actor: "b" }).drain());
+  };
+  expect([readingFrom(1), readingFrom(2)]).toEqual([[], [`${INSTANCES} [1]`]]);
+});
+
 describe("a poison event", () => {
   test("excuses repeats of the batch that it failed", () => {
     const story = new Story().stage(1).poison(2).publish([0]).refused(1).publish([0]).refused(1);
