@@ -14,12 +14,14 @@ export interface KafkaBroker {
 
 /** One run's direct connections to the brokers. A broker's id is its place, counted from 1. */
 export class Brokers {
-  /** The ids of those that the run has killed. */
-  readonly down = new Set<number>();
   readonly count: number;
   private readonly connections: KafkaConnection[];
 
-  constructor(private readonly addresses: Address[]) {
+  constructor(
+    private readonly addresses: Address[],
+    /** The ids of those that the run has killed. */
+    readonly down: Set<number>,
+  ) {
     this.count = addresses.length;
     this.connections = addresses.map((address) => new KafkaConnection(address));
   }

@@ -111,8 +111,8 @@ class KafkaCluster {
   /** Gives what starts the broker again. */
   private async kill(scene: FailoverScene, id: number): Promise<() => Promise<void>> {
     const { server } = this.nodes[id - 1] as KafkaBroker;
-    const reopen = await scene.shut(id);
     this.brokers.down.add(id);
+    const reopen = await scene.shut(id);
     await server.crash();
     return async () => {
       await server.revive();

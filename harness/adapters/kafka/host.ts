@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { type Config, destinationsOf, readBack, sinkName } from "../../model/config.js";
 import { mentions } from "../../model/placeholders.js";
-import type { Address, Credentials, NonEmpty, Server } from "../../providers/server.js";
+import type { Credentials, NonEmpty, Server } from "../../providers/server.js";
 import { waitFor } from "../../system/wait.js";
 import type { BrokerHost, BrokerRun, Visit } from "../broker.js";
 import type { Entrance } from "../failover.js";
@@ -20,10 +20,12 @@ const SETTLE_MS = 60_000;
  */
 export class KafkaHost implements BrokerHost {
   readonly secrets: string[];
+  /** The first is the bootstrap address, which leads to a broker that is up. In a cluster each then has its own. */
   readonly entrances: NonEmpty<Entrance>;
   private readonly partitions = new Map<string, number>();
   private readonly oneAtATime = pLimit(1);
   private readonly clustered: boolean;
+  private readonly down = new Set<number>();
 
   constructor(
     readonly server: Server,
@@ -32,9 +34,9 @@ export class KafkaHost implements BrokerHost {
   ) {
     this.secrets = sasl ? [sasl.password] : [];
     this.clustered = nodes.length > 1;
-    this.entrances = nodes.map(({ front }, index) => ({
-      listeners: [{ ...front, node: this.clustered ? index + 1 : undefined }],
-    })) as NonEmpty<Entrance>;
+    const listeners = nodes.map(({ front }, index) => ({ ...front, node: this.clustered ? index + 1 : undefined }));
+    const bootstrap = { listeners, choose: () => listeners.findIndex(({ node = 1 }) => !this.down.has(node)) };
+    this.entrances = [bootstrap, ...(this.clustered ? listeners.map((one) => ({ listeners: [one] })) : [])];
   }
 
   needsTurn(config: Config): boolean {
@@ -47,7 +49,10 @@ export class KafkaHost implements BrokerHost {
   }
 
   async open({ config, sinks, alone, recogniser, onMessage }: Visit): Promise<BrokerRun> {
-    const brokers = new Brokers(this.nodes.map(({ server }) => server.address));
+    const brokers = new Brokers(
+      this.nodes.map(({ server }) => server.address),
+      this.down,
+    );
     if (mentions(config.sidecars, "kafka.")) await this.removeAllTopics();
     const readers: (() => Promise<void>)[] = [];
     for (const { sink, topic } of sinks.flatMap((sink) => destinationsOf(sink).map((topic) => ({ sink, topic })))) {
@@ -65,16 +70,16 @@ export class KafkaHost implements BrokerHost {
     const sinksOf = (topic: string): string[] =>
       sinks.filter((sink) => destinationsOf(sink).includes(topic)).map(sinkName);
     return {
-      values: (addresses) => ({
-        "kafka.brokers": addresses.map(({ host, port }) => `${host}:${port}`).join(),
-        "kafka.host": addresses[0].host,
-        "kafka.port": `${addresses[0].port}`,
+      values: ([{ host, port }]) => ({
+        "kafka.brokers": `${host}:${port}`,
+        "kafka.host": host,
+        "kafka.port": `${port}`,
         ...(this.sasl && { "kafka.user": this.sasl.user, "kafka.password": this.sasl.password }),
       }),
-      wires: (gates) => {
+      wires: ([bootstrap, ...own]) => {
         const pairs = this.nodes.map(({ front }, index) => ({
           advertised: front.address,
-          gate: gates[index] as Address,
+          gate: own[index] ?? bootstrap,
         }));
         const state = new KafkaClientState(sinksOf, pairs, this.sasl !== undefined);
         return () => new KafkaWire(recogniser, state);
