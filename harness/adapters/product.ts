@@ -2,6 +2,7 @@
 // have zod in it, so a product is handed what it needs to build its schemas.
 import type { z } from "zod";
 import type { Failover } from "../model/failovers.js";
+import type { Kind } from "../model/kinds.js";
 import type { Advice } from "./advice.js";
 
 export interface SchemaKit {
@@ -24,6 +25,8 @@ export interface SetUp {
   /** What that gives, such as "three brokers". */
   gives: string;
   failovers: Failover[];
+  /** The kind of fault that they look for. */
+  exposes: Kind;
   /** It changes what a relay may rely on, so a check uses it in every run and not only in those with its faults. */
   everyRun?: boolean;
 }

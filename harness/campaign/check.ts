@@ -12,6 +12,7 @@ import { packageVersion } from "../system/package.js";
 import { type Accepted, accepts, applyAccepted, type BaselineOptions, readAccepted } from "./accepted.js";
 import { type CaseSighting, CheckLog } from "./check-log.js";
 import { conclude } from "./conclude.js";
+import { hopelessAfter } from "./diagnosis.js";
 import { longFaultMs } from "./duration.js";
 import { roughly } from "./estimate.js";
 import { Executor } from "./executor.js";
@@ -106,11 +107,10 @@ async function check(prepared: Prepared, stack: Stack, store: ResultStore, liste
       run,
     );
 
-  // A relay that never stops publishing would show just that in every run, and take long over it.
-  const restless = first.some(({ history }) => history.drain?.outcome === "restless");
-  const plan = new CheckPlan(context, restless ? { ...scope, parts: [] } : scope, (tests) => log.enrol(tests));
+  const hopeless = first.map(hopelessAfter).find(Boolean);
+  const plan = new CheckPlan(context, hopeless ? { ...scope, parts: [] } : scope, (tests) => log.enrol(tests));
   const executor = new Executor(stack, context, log, options.baseline !== undefined);
-  const searchOn = endMs !== undefined && !restless && scope.parts.includes("search");
+  const searchOn = endMs !== undefined && !hopeless && scope.parts.includes("search");
   const schedule = new Schedule(context, plan, executor, log, { workers: stack.workers, endMs, chain, searchOn });
   const investigator = new Investigator(context, executor.make, log, isAccepted, options.updateBaseline);
   const findings = (): Finding[] => oneForEachBug([...investigator.findings.values()], config);
@@ -133,7 +133,7 @@ async function check(prepared: Prepared, stack: Stack, store: ResultStore, liste
 
   const found = findings();
   const { outcome, details } = summarise(
-    { context, scope, plan, log, observations, investigator, restless, bail },
+    { context, scope, plan, log, observations, investigator, hopeless, bail },
     store.runs,
     found,
   );

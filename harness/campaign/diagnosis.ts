@@ -1,4 +1,4 @@
-import { databaseOf, isDatabase, titleOf } from "../adapters/products.js";
+import { adviceOn, databaseOf, isDatabase, titleOf } from "../adapters/products.js";
 import { Analysis } from "../checkers/analysis.js";
 import type { Run } from "../engine/run.js";
 import { turnTlsOn } from "../gate/wire.js";
@@ -89,13 +89,25 @@ function insistsOnTls(history: History): string | undefined {
   return `${actorTitle(history, denied.actor)} insists on TLS to ${titleOf(denied.service)}, which is off. ${turnTlsOn(denied.service)}`;
 }
 
+/** Why no fault is worth trying, if a run with none shows that every run would end in the same violation. */
+export function hopelessAfter({ history, violations }: Run): string | undefined {
+  if (history.drain?.outcome === "restless") return "the relay never stops publishing even with none";
+  const needsItsSession = violations.some(
+    ({ guarantee, cause, service }) =>
+      guarantee === "progress" && service && adviceOn(service).sessionState?.some((one) => one.cause === cause),
+  );
+  return needsItsSession ? "the relay stalls behind the pooler even with none" : undefined;
+}
+
 /** Why the first run shows that the config does not work, if it does. */
-export function diagnose({ history, doubts }: Run, subject: Subject): string | undefined {
+export function diagnose(run: Run, subject: Subject): string | undefined {
+  const { history, doubts } = run;
   const stopped = history.doubts.find(({ kind }) => kind === "unjudged");
   const empty = history.sinks.find(({ sends }) => sends.length === 0);
   const tls = (stopped ?? empty) && insistsOnTls(history);
   if (tls) return `${tls}.${lastOutput(history)}`;
   if (stopped) return stopped.text;
+  if (empty && history.pooler && hopelessAfter(run)) return undefined;
   if (empty) return `${whyNothingArrived(history, subject, empty)}.${lastOutput(history)}`;
   const unjudged = doubts.find(({ kind }) => kind === "unjudged");
   if (unjudged) return `${unjudged.text}.${lastOutput(history)}`;

@@ -2,12 +2,24 @@ import { adviceOn } from "../adapters/products.js";
 import { type Config, stagesInRelay } from "../model/config.js";
 import { KIND_NAMES, type Kind } from "../model/kinds.js";
 import { readsStdin } from "../model/placeholders.js";
+import { groupBy } from "../model/reading.js";
 import type { Finding, KindState, RunResult } from "../model/results.js";
+import { setUpsOf } from "../model/set-ups.js";
 import type { CheckLog } from "./check-log.js";
 import type { Observations } from "./observations.js";
 import { refusesOversized } from "./probes/brokers.js";
 import { brokersRead, type Context } from "./test-case.js";
 import { earnedOver } from "./verdict.js";
+
+/** For each kind that needs a set-up which is off, the keys that would turn it on. */
+function setUpsOff(config: Config): Partial<Record<Kind, string>> {
+  const off = setUpsOf(config).filter(({ on }) => !on);
+  const notes = [...groupBy(off, ({ exposes }) => exposes)].map(([kind, setUps]) => {
+    const keys = setUps.map(({ service, key, example, gives }) => `${gives} (services.${service}.${key}: ${example})`);
+    return [kind, `the config does not turn on ${keys.join(" or ")}`];
+  });
+  return Object.fromEntries(notes);
+}
 
 /** Why a kind cannot be shown with this config, whatever ran. */
 function obstacles(context: Context, runs: RunResult[]): Partial<Record<Kind, string | false>> {
@@ -22,6 +34,7 @@ function obstacles(context: Context, runs: RunResult[]): Partial<Record<Kind, st
   const inRelay = stagesInRelay(config) && "nothing can be staged while the relay is down";
   const unordered = untested("order");
   return {
+    ...setUpsOff(config),
     "ignores-unroutable": brokers.some(({ routes }) => routes)
       ? promises.unroutable !== "kept" && "promises.unroutable is not `kept`"
       : "no sink is on a broker that routes messages",

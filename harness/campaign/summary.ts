@@ -1,8 +1,6 @@
 // Sums a check up: how much of its plan was made, and what was left out and why.
-import { titleOf } from "../adapters/products.js";
 import { groupBy } from "../model/reading.js";
 import type { Finding, Results, RunResult } from "../model/results.js";
-import { setUpsOf } from "../model/set-ups.js";
 import { plural } from "../model/wording.js";
 import type { CheckLog } from "./check-log.js";
 import type { Outcome } from "./conclude.js";
@@ -20,8 +18,8 @@ interface Made {
   log: CheckLog;
   observations: Observations;
   investigator: Investigator;
-  /** The relay never stops publishing, so no fault was tried. */
-  restless: boolean;
+  /** Why no fault was tried, if none was. */
+  hopeless: string | undefined;
   bail: boolean;
 }
 
@@ -47,7 +45,7 @@ function namesOf(tests: TestCase[]): string {
 }
 
 export function summarise(made: Made, runs: RunResult[], findings: Finding[]): { outcome: Outcome; details: Details } {
-  const { context, scope, plan, log, observations, investigator, restless, bail } = made;
+  const { context, scope, plan, log, observations, investigator, hopeless, bail } = made;
   const { profile } = context;
   const unmade = [...plan.cases, ...plan.recoveries].filter((test) => !log.made.has(test) && !log.unfit.has(test));
   const lacks = (part: RunResult["part"]): boolean => unmade.some((test) => test.part === part);
@@ -57,24 +55,18 @@ export function summarise(made: Made, runs: RunResult[], findings: Finding[]): {
   };
   const skipped = PARTS.filter((part) => !scope.parts.includes(part));
   const doubts = [
-    restless && "no fault was tried, since the relay never stops publishing even with none",
+    hopeless !== undefined && `no fault was tried, since ${hopeless}`,
     (lacks("probe") || lacks("recovery")) && NOT_EVERY_PROBE,
     // Beside the sweep the search is an extra. Without it, it is the test.
     lacks("search") && skipped.includes("sweep") && "not every run of the search was made",
   ].filter((doubt) => doubt !== false);
   const aged = [...observations.agedColumns].sort();
   const leftOut = [
-    restless && "every fault, since the relay never stops publishing even with none",
+    hopeless !== undefined && `every fault, since ${hopeless}`,
     ...skipped.map((part) => `the ${part} (--only)`),
     unmade.length > 0 &&
       `${plural(unmade.length, "run")} ${bail && findings.length > 0 ? "(--bail)" : `(--for): ${namesOf(unmade)}`}`,
     ...context.subject.config.sidecars.map(({ name }) => `faults on the sidecar ${name}`),
-    ...setUpsOf(context.subject.config)
-      .filter(({ on }) => !on)
-      .map(
-        ({ service, gives, key, example }) =>
-          `${titleOf(service)} with ${gives}: set services.${service}.${key} to ${example}`,
-      ),
     ...(coverage.points > 0 ? leftOutOfTheSweep(context) : []),
     ...[...groupBy([...log.unfit], ([, why]) => why)]
       .map(([why, [first, ...more]]) => `${more.length > 0 ? plural(more.length + 1, "run") : first?.[0].name}: ${why}`)

@@ -49,7 +49,7 @@ export const boundedDuplicates: Checker = (analysis) => {
   const stuck = history.drain?.outcome === "restless" ? stuckSincePromotion(analysis) : undefined;
   return guilty.map((repeat): Evidence => {
     const { event, sink, previous, step } = repeat;
-    const { kind, cause, story } = stuck ? { ...stuck, kind: "resends-for-ever" as const } : reading(history, repeat);
+    const { kind, cause, story } = stuck ? { ...stuck, kind: "fails-in-promotion" as const } : reading(history, repeat);
     const explain: Evidence["explain"] = () => {
       const copies = repeats.filter((other) => other.event === event && other.sink === sink).length + 1;
       const message = `${labelOf(history, event)} was sent ${plural(copies, "time")}. ${story}`;

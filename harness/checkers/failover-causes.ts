@@ -20,7 +20,7 @@ export function lostWithTheLeader({ analysis, history, event, sink, broker }: Lo
     return undefined;
   const weak = last.acks === "leader" && adviceOn(sink.broker).weakAcks?.leader;
   const story = `Node ${last.node} of ${broker} acked it${weak ? `, as ${weak} lets a leader do before any follower has it` : ""}. Then ${faultClause(history, killed)}, and the next leader did not have it.`;
-  return { kind: "not-durable", cause: "lost-with-the-leader", story, steps: [last] };
+  return { kind: "fails-in-broker-failover", cause: "lost-with-the-leader", story, steps: [last] };
 }
 
 export function lostWhileBlocked({ analysis, history, event, publishes, who, sequel }: LostEvent): Reading {
@@ -28,7 +28,7 @@ export function lostWhileBlocked({ analysis, history, event, publishes, who, seq
   if (!alarm || !last?.sent || last.sent < alarm.at || last.answered || !analysis.rows().markOf(event))
     return undefined;
   const story = `${who} published it while ${faultClause(history, alarm)}, and marked it though no ack came.${sequel}`;
-  return { kind: "marks-early", cause: "ignores-blocked", story, steps: [last] };
+  return { kind: "fails-in-broker-failover", cause: "ignores-blocked", story, steps: [last] };
 }
 
 export function lostWithTheSlot({ analysis, history, received, who }: LostEvent): Reading {
@@ -36,7 +36,7 @@ export function lostWithTheSlot({ analysis, history, received, who }: LostEvent)
   if (!promoted || !analysis.streaming || received) return undefined;
   const again = history.incidents.some(({ what, at }) => what === "streaming" && at > promoted.at);
   const story = `${capitalised(faultClause(history, promoted))}. ${who} streamed from the new primary, but from a position past the event.`;
-  return again && { kind: "loses-position", cause: "loses-slot-in-failover", story, steps: [] };
+  return again && { kind: "fails-in-promotion", cause: "loses-slot-in-failover", story, steps: [] };
 }
 
 /** Why a relay stalled or repeated itself after a promotion, if its last errors show that. */
@@ -74,6 +74,7 @@ export function behindThePooler(analysis: Analysis, violation: Violation): Viola
     const steps = [analysis.indexOf(step), ...violation.steps];
     return {
       ...violation,
+      kind: "relies-on-session",
       cause,
       service: step.service,
       evidence: step.statement,

@@ -71,7 +71,7 @@ function stall(analysis: Analysis, stalled: EventRef[]): Reading {
   const specific = blocked(analysis, stalled) ?? (silenced && silence(analysis, silenced));
   if (specific) return specific;
   const stuck = stuckSincePromotion(analysis);
-  if (stuck) return { ...stuck, kind: "never-recovers", service: DEFAULT_DATABASE };
+  if (stuck) return { ...stuck, kind: "fails-in-promotion", service: DEFAULT_DATABASE };
   const poison = history.events.find((event) => event.poison);
   if (poison)
     return {
@@ -100,7 +100,12 @@ function stall(analysis: Analysis, stalled: EventRef[]): Reading {
     return { kind: "waits-on-gap", story };
   }
   if (!last)
-    return { cause: "stalls", story: `No fault explains it.${error}`, steps: [failed], evidence: failed?.statement };
+    return {
+      cause: "stalls",
+      story: `No fault had been injected.${error}`,
+      steps: [failed],
+      evidence: failed?.statement,
+    };
   const born = history.incidents.findLast(({ what, actor }) => what === "started" && analysis.isRelay(actor))?.at ?? 0;
   const survived = faults.filter(({ at }) => at > born).length - 1;
   if (survived >= WORN_BY) {

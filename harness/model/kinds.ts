@@ -35,6 +35,9 @@ export const KINDS = {
   "skips-oversized": "marks an oversized event as delivered",
   "changes-route": "sends an event by another route",
   "changes-on-retry": "a repeat differs from the first copy",
+  "fails-in-broker-failover": "loses events when a broker's node fails",
+  "fails-in-promotion": "stalls or loses events when a standby is promoted",
+  "relies-on-session": "relies on its session behind a pooler",
 } as const;
 
 export type Kind = keyof typeof KINDS;

@@ -52,6 +52,9 @@ const BY_KIND: Record<Kind, string> = {
     "Leave an event that the broker will not take unmarked, or set it aside where somebody will see it.",
   "changes-route": "Send every attempt where the first one went. An event that cannot go there has not been delivered.",
   "changes-on-retry": "Build every attempt's message in one place, from what is stored with the event.",
+  "fails-in-broker-failover": "Ask for an ack from the replicas too, and mark an event only once it has come.",
+  "fails-in-promotion": "Connect anew after an error, and keep the relay's position where the standby has it too.",
+  "relies-on-session": "Keep nothing in a session from one transaction to the next, or go round the pooler.",
 };
 
 const BY_CAUSE: Record<string, string> = {

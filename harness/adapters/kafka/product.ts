@@ -11,6 +11,7 @@ export const kafka = {
       example: "3",
       gives: "three brokers",
       failovers: ["kill-leader", "isolate-leader", "move-leader", "too-few-replicas", "rolling-restart"],
+      exposes: "fails-in-broker-failover",
     },
   ],
   placeholders: ["brokers", "host", "port", "user", "password"],

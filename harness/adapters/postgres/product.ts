@@ -6,12 +6,19 @@ export const postgres = {
   role: "database",
   advice: postgresAdvice,
   setUps: [
-    { key: "standby", example: "true", gives: "a synchronous standby", failovers: ["promote", "switch-over"] },
+    {
+      key: "standby",
+      example: "true",
+      gives: "a synchronous standby",
+      failovers: ["promote", "switch-over"],
+      exposes: "fails-in-promotion",
+    },
     {
       key: "pooler",
       example: "transaction",
       gives: "PgBouncer",
       failovers: ["restart-pooler", "replace-server-connections"],
+      exposes: "relies-on-session",
       everyRun: true,
     },
   ],

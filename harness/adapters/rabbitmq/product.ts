@@ -11,6 +11,7 @@ export const rabbitmq = {
       example: "3",
       gives: "three nodes and quorum queues",
       failovers: ["kill-node", "kill-leader", "block-publishers"],
+      exposes: "fails-in-broker-failover",
     },
   ],
   serviceKeys: ({ z }: SchemaKit) => ({

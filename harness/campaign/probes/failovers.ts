@@ -5,7 +5,7 @@ import type { Broker, Service } from "../../model/config.js";
 import { stagesInRelay } from "../../model/config.js";
 import type { Failover } from "../../model/failovers.js";
 import type { Action, Point } from "../../model/plan.js";
-import { setUpsOf } from "../../model/set-ups.js";
+import { type SetUpOf, setUpsOf } from "../../model/set-ups.js";
 import { describePoint } from "../../model/wording.js";
 import { brokersRead, type Context, reactionMs, type TestCase } from "../test-case.js";
 import { afterBackingOff, endure, probe, workload } from "./probe.js";
@@ -49,11 +49,14 @@ function sequel(context: Context, service: Service, how: Failover): Action[] {
 
 const AT_ONE_POINT: Failover[] = ["isolate-leader", "too-few-replicas", "block-publishers", "rolling-restart"];
 
-function probesOf(context: Context, service: Service, how: Failover): TestCase[] {
+function probesOf(context: Context, { service, exposes }: SetUpOf, how: Failover): TestCase[] {
   const { config } = context.subject;
   const more: Partial<TestCase> = { mode: "free", timing: afterBackingOff(context, LASTING_MS) };
   const made = (where: string, first: Action[], own: Partial<TestCase> = {}): TestCase =>
-    probe(`failover/${service} ${how}/${where}`, [], [...first, ...sequel(context, service, how)], { ...more, ...own });
+    probe(`failover/${service} ${how}/${where}`, [exposes], [...first, ...sequel(context, service, how)], {
+      ...more,
+      ...own,
+    });
   const points = pointsFor(context, service).slice(0, AT_ONE_POINT.includes(how) ? 1 : undefined);
   const atPoints = points.map((point) => made(describePoint(point), [workload(), act.runUntil("a", point)]));
   if (!isDatabase(service)) return atPoints;
@@ -74,5 +77,5 @@ export function failoverProbes(context: Context): TestCase[] {
   const { config } = context.subject;
   return setUpsOf(config)
     .filter(({ on, service }) => on && (isDatabase(service) || brokersRead(config).includes(service as Broker)))
-    .flatMap(({ service, failovers }) => failovers.flatMap((how) => probesOf(context, service, how)));
+    .flatMap((setUp) => setUp.failovers.flatMap((how) => probesOf(context, setUp, how)));
 }

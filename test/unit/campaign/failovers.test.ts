@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { kindStates, NOT_RUN } from "../../../harness/campaign/kind-states.js";
 import { failoverProbes } from "../../../harness/campaign/probes/failovers.js";
 import { specFor } from "../../../harness/campaign/test-case.js";
 import { subjectOf } from "../../../harness/config/file.js";
@@ -42,6 +43,17 @@ test.each([
   [act.failover("rabbitmq", "kill-leader"), ["postgres.pooler", "rabbitmq.nodes"]],
 ])("a run with %j uses %j", async (action, keys) => {
   expect(keysInRun(await contextWith(ALL), [action])).toEqual(keys);
+});
+
+test("a set-up that is off is not tested, and its key is named", async () => {
+  const context = await contextWith({ kafka: { nodes: 3 }, postgres: { pooler: "session" } });
+  const made = { context, log: { unfit: new Map() }, observations: { survived: new Map() } };
+  const notes = Object.fromEntries(kindStates(made, [], []).map(({ kind, note }) => [kind, note]));
+  expect(notes).toMatchObject({
+    "fails-in-broker-failover": expect.stringMatching(/^[^.]*services\.rabbitmq\.nodes: 3\)$/),
+    "fails-in-promotion": expect.stringContaining("services.postgres.standby: true"),
+    "relies-on-session": NOT_RUN,
+  });
 });
 
 test("a scenario gets all that its config turns on", async () => {
