@@ -1,4 +1,4 @@
-// Measures checks that mostly wait: for a relay's next poll, or for a time limit.
+// Measures checks that mostly wait: for a relay's next poll, for a time limit, or for a cluster.
 import { seconds } from "../../harness/model/wording.js";
 import { type Watched, watchCheck } from "./watched-check.js";
 
@@ -47,4 +47,12 @@ export async function timeLimit(): Promise<void> {
     `--for 2m: ${results.verdict} after ${seconds(ms)}. Target within 20% ${met(Math.abs(ms / 120_000 - 1) <= 0.2)}.`,
   );
   console.log(`  Left out: ${results.leftOut.find((line) => line.includes("--for")) ?? "nothing"}`);
+}
+
+export async function failover(): Promise<void> {
+  const { ms, results, peakMb } = await watchCheck("relays/locking/failover.yaml", "reports/bench-failover", () => {});
+  console.log(
+    `Three brokers and a standby: ${results.verdict}, ${results.runs.length} runs in ${seconds(ms)} and ${Math.round(peakMb)} MB.`,
+    `Target 6 min and 6 GB ${met(results.verdict === "pass" && ms < 360_000 && peakMb < 6144)}.`,
+  );
 }
