@@ -58,9 +58,12 @@ export class KafkaHost implements BrokerHost {
     for (const { sink, topic } of sinks.flatMap((sink) => destinationsOf(sink).map((topic) => ({ sink, topic })))) {
       if (!sink.kafka) continue;
       const { partitions } = sink.kafka;
-      await this.oneAtATime(() => this.ensure(topic, partitions, alone && this.needsTurn(config)));
+      const anew = alone && this.needsTurn(config);
+      await this.oneAtATime(() => this.ensure(topic, partitions, anew));
       const reader = new TopicReader(brokers, topic, this.partitions.get(topic) ?? partitions);
-      await waitFor(`a leader for each partition of ${topic}`, SETTLE_MS, () => reader.skipToEnd().then(() => true));
+      // A broker of a cluster may still answer for the topic that was deleted, with its offsets.
+      const led = async (): Promise<boolean> => (await reader.skipToEnd()) === 0n || !anew;
+      await waitFor(`a leader for each partition of ${topic}`, SETTLE_MS, led);
       readers.push(async () => {
         const read = (): Promise<boolean> => reader.read((message) => onMessage(sink, message)).then(() => true);
         // After a restart the broker answers before it leads its partitions again.

@@ -21,10 +21,11 @@ export class TopicReader {
     private readonly partitions: number,
   ) {}
 
-  /** Fails while a partition has no leader. */
-  async skipToEnd(): Promise<void> {
+  /** Gives the number of records that it skipped. Fails while a partition has no leader. */
+  async skipToEnd(): Promise<bigint> {
     for (const [leader, led] of await this.brokers.leaders(this.topic, this.partitions))
       for (const [partition, end] of await this.ends(leader, led)) this.offsets[partition] = end;
+    return this.offsets.reduce((sum, end) => sum + end, 0n);
   }
 
   async read(onMessage: (message: Found) => void): Promise<void> {

@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import type { Recogniser } from "../../gate/wire.js";
 import { messageOf, UsageError } from "../../model/errors.js";
 import type { EventRef } from "../../model/history.js";
+import { within } from "../../system/wait.js";
 import type { ChangeFeed, Commit } from "../store.js";
 import { ageingOf, Counts } from "./ageing.js";
 import type { Database } from "./database.js";
@@ -69,7 +70,8 @@ export class PostgresChangeFeed implements ChangeFeed {
 
   /** Reads on from now: at the start of a run, and on a new primary. */
   async attach(): Promise<void> {
-    await this.database.rows(`SELECT pg_create_logical_replication_slot('${SLOT}', 'test_decoding')`);
+    const made = this.database.rows(`SELECT pg_create_logical_replication_slot('${SLOT}', 'test_decoding')`);
+    await within("the transactions that keep a replication slot from being made", 60_000, made);
     for (let sample = 0; sample < 3; sample++) await this.flushedUpTo();
   }
 
