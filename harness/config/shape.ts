@@ -41,6 +41,9 @@ export function keyPaths(shape: Shape = CONFIG_SHAPE, path: Path = []): Path[] {
   ]);
 }
 
+/** As YAML 1.1 reads them, and as they are when quoted. */
+const BOOLEANS = new Map(Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }));
+
 /** Rewrites the forms that can mean only one thing into the schema's own. `typed` is as in `Source`. */
 export function tidy(value: unknown, typed: unknown, shape: Shape | undefined, path: Path = []): unknown {
   if (!shape || value === null || value === undefined) return value;
@@ -62,7 +65,9 @@ export function tidy(value: unknown, typed: unknown, shape: Shape | undefined, p
     );
   }
   if (typeof value === "string") {
-    return accepts(shape, "integer") && /^\d+(_\d{3})*$/.test(value) ? Number(value.replaceAll("_", "")) : value;
+    if (shape.type === "boolean") return BOOLEANS.get(value.toLowerCase()) ?? value;
+    const isNumber = accepts(shape, "integer") || shape.type === "number";
+    return isNumber && /^\d+(_\d{3})*$/.test(value) ? Number(value.replaceAll("_", "")) : value;
   }
   const isScalar = typeof value === "number" || typeof value === "boolean";
   return isScalar && accepts(shape, "string") ? String(typed ?? value) : value;
@@ -101,6 +106,7 @@ function wrongType(path: Path, value: unknown, shape: Shape | undefined): string
   if (shape && accepts(shape, "integer")) {
     return `must be a whole number${String(path.at(-1)).endsWith("Ms") ? " of milliseconds, with no unit" : ""}.`;
   }
+  if (shape?.type === "boolean") return "must be true or false.";
   if (value === null) return 'has no value. Write "" for empty text, and put text that starts with # in quotes.';
   return `must be text${found} Put it in quotes, or in a | block.`;
 }

@@ -64,3 +64,9 @@ test("a scenario gets all that its config turns on", async () => {
 test("only one node or three can be asked for", async () => {
   await expect(contextWith({ kafka: { nodes: 2 } })).rejects.toThrow("services.kafka.nodes: can only be 1 or 3.");
 });
+
+test("a switch may be yes or no and a count may be quoted, and anything else is told what it must be", async () => {
+  const { subject } = await contextWith({ postgres: { standby: "Yes", tls: "off" }, kafka: { nodes: "3" } });
+  expect(subject.config.services).toMatchObject({ postgres: { standby: true, tls: false }, kafka: { nodes: 3 } });
+  await expect(contextWith({ postgres: { standby: "sync" } })).rejects.toThrow("standby: must be true or false.");
+});
