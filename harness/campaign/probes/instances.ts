@@ -19,11 +19,13 @@ function oneSession({ profile, subject: { config } }: Context): TestCase[] {
     act.settle(),
     act.stage({ events: 40, aggregates: 3, everyMs: 10 }),
   ];
-  const more = { mode: "free", relays: Math.min(instances, 2), waits: "short" } as const;
+  const more = { mode: "free", waits: "short" } as const;
+  // The first instance is not held while the second starts. On a busy machine it would lose its lead, and the fault would
+  // strike a standby.
+  const settled = [workload(), act.settle(), ...(instances > 1 ? [act.start("b"), act.settle()] : [])];
   return Array.from({ length: sessions }, (_, index) => index + 1).flatMap((nth) => {
     const end: Action = { do: "terminate-backend", actor: "a", nth };
     const silence: Action = { do: "silence", actor: "a", service: databaseOf(config), nth };
-    const settled = [workload(), act.settle()];
     return [
       probe(`one-session/end #${nth}`, [], [...settled, end, ...afterwards(1000 + reactionMs(profile))], more),
       probe(
