@@ -29,8 +29,9 @@ function waitMs({ profile }: Context, { actions, cell }: TestCase): number {
 export function remainingMs(context: Context, { left, alone, lanes, growing }: Outlook): number {
   const { profile, longMs } = context;
   const shared = [...left.keys()].filter((test) => !alone.includes(test));
+  const spentOn = (test: TestCase): number => performance.now() - (left.get(test) ?? performance.now());
   const stillMs = (test: TestCase): number => {
-    const spentMs = performance.now() - (left.get(test) ?? performance.now());
+    const spentMs = spentOn(test);
     // A relay that is slow to give up a silent connection may well never do so.
     const hangs = spentMs > waitMs(context, test) + profile.timing.recoveryMs && test.exposes.includes("no-deadline");
     return Math.max(
@@ -43,7 +44,10 @@ export function remainingMs(context: Context, { left, alone, lanes, growing }: O
   const furtherMs = growing ? Math.min(FURTHER.polls * paceMs(profile), longMs + 6 * paceMs(profile)) : 0;
   const healMs = ({ actions }: TestCase): number =>
     actions.some((one) => one.do === "failover") ? FAILOVER_MS : RESTART_MS;
-  const aloneMs = alone.reduce((sum, test) => sum + waitMs(context, test) + healMs(test), 0);
+  const aloneMs = alone.reduce(
+    (sum, test) => sum + Math.max(0, waitMs(context, test) + healMs(test) - spentOn(test)),
+    0,
+  );
   return Math.max(crowdMs * (growing ? 1 + FURTHER.share : 1), furtherMs, ...waits) + aloneMs;
 }
 

@@ -47,7 +47,7 @@ beforeAll(async () => {
     stack.start([config]),
   ]);
   own.database = new Database(postgres, "postgres");
-  own.databaseUrl = own.database.values(postgres.address)["postgres.url"];
+  own.databaseUrl = `postgresql://${postgres.credentials.user}:${postgres.credentials.password}@127.0.0.1:${postgres.address.port}/postgres`;
   own.brokerUrl = `amqp://${rabbit.credentials.user}:${rabbit.credentials.password}@localhost:${rabbit.address.port}`;
   await own.database.rows(`${readFileSync("test/data/outside/schema.sql", "utf8")}
     INSERT INTO outbox (topic, key, payload) SELECT 'orders', n, '"private"' FROM generate_series(1, 25) n`);
