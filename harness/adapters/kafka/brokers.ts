@@ -1,7 +1,7 @@
 import { groupBy } from "../../model/reading.js";
 import type { Address, Server } from "../../providers/server.js";
 import type { NetworkProxy } from "../toxiproxy/proxy.js";
-import { KafkaConnection } from "./connection.js";
+import { int32, KafkaConnection, string } from "./connection.js";
 import { type Metadata, metadataFrom, type Partition } from "./metadata.js";
 
 export interface KafkaBroker {
@@ -11,6 +11,8 @@ export interface KafkaBroker {
   /** In a cluster, the way by which its followers fetch from it. */
   replication: NetworkProxy | undefined;
 }
+
+const [FIND_COORDINATOR, DESCRIBE_GROUPS] = [10, 15];
 
 /** One run's direct connections to the brokers. A broker's id is its place, counted from 1. */
 export class Brokers {
@@ -59,6 +61,15 @@ export class Brokers {
       if (!connection) throw new Error(`a partition of ${topic} has no leader`);
       return [connection, led.map(({ index }) => index)];
     });
+  }
+
+  /** Whether groups can be joined. The first to ask has the topic of offsets made, which its coordinator then loads. */
+  async coordinatesGroups(): Promise<boolean> {
+    const group = string("outbox-crashtest");
+    const found = await this.ask(undefined, (broker) => broker.ask(FIND_COORDINATOR, 0, [group]));
+    if (found.int16() !== 0) return false;
+    const described = await this.ask(found.int32(), (broker) => broker.ask(DESCRIBE_GROUPS, 0, [int32(1), group]));
+    return described.int32() === 1 && described.int16() === 0;
   }
 
   close(): void {

@@ -54,6 +54,8 @@ export class KafkaHost implements BrokerHost {
       this.down,
     );
     if (mentions(config.sidecars, "kafka.")) await this.removeAllTopics();
+    if (mentions([config.consumers, config.sidecars], "kafka."))
+      await waitFor("Kafka's group coordinator", SETTLE_MS, () => brokers.coordinatesGroups(), { everyMs: 50 });
     const readers: (() => Promise<void>)[] = [];
     for (const { sink, topic } of sinks.flatMap((sink) => destinationsOf(sink).map((topic) => ({ sink, topic })))) {
       if (!sink.kafka) continue;
