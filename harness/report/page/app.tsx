@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { seconds } from "../../model/wording.js";
 import type { PageData } from "../html.js";
 import { titleOf } from "../phrases.js";
@@ -34,7 +34,7 @@ export function App({ results, folder }: PageData): VNode {
   );
   usePlace(route);
   const back = hrefOf({ ...overview, section: undefined });
-  useEffect(() => {
+  useLayoutEffect(() => {
     const leave = ({ key }: KeyboardEvent): void => {
       if (key === "Escape" && run !== undefined) location.hash = back;
     };
