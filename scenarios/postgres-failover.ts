@@ -1,16 +1,5 @@
-import {
-  applied,
-  fact,
-  failover,
-  type History,
-  heal,
-  runFor,
-  runUntil,
-  type Scenario,
-  scenario,
-  settle,
-} from "../harness/index.js";
-import { answered, broken, locking, nodesUsed, someEvents, TAG } from "./lib/failover.js";
+import { applied, failover, heal, runFor, runUntil, type Scenario, scenario, settle } from "../harness/index.js";
+import { answered, broken, locking, movedOn, someEvents, TAG } from "./lib/failover.js";
 
 const common = {
   name: "postgres-failover",
@@ -22,18 +11,13 @@ const common = {
 const promotion = [someEvents(), runUntil("a", applied({ publish: 2 })), failover("postgres", "promote"), someEvents()];
 const switchOver = [someEvents(), settle(), failover("postgres", "switch-over"), someEvents(), runFor(1500), heal()];
 
-function movedOn(history: History) {
-  const used = nodesUsed(history, "postgres");
-  return fact("the relay went on at the new primary", used.join() === "1,2", used);
-}
-
 export default [
   scenario({
     ...common,
     variant: "polling",
     claim: "A polling relay carries on when a synchronous standby is promoted at the same address.",
     actions: promotion,
-    expect: { distinct: 12, facts: (history) => [movedOn(history)] },
+    expect: { distinct: 12, facts: (history) => [movedOn(history, "postgres")] },
   }),
   scenario({
     ...common,
@@ -50,14 +34,17 @@ export default [
     claim: "With a failover slot, on Postgres 17, a change-capture relay loses nothing in a promotion.",
     config: "../fixtures/relays/replication/failover.yaml",
     actions: promotion,
-    expect: { distinct: 12, facts: (history) => [movedOn(history)] },
+    expect: { distinct: 12, facts: (history) => [movedOn(history, "postgres")] },
   }),
   scenario({
     ...common,
     variant: "read-only",
     claim: "A relay that drops a connection after an error finds the new primary, though the old one stays up.",
     actions: switchOver,
-    expect: { distinct: 12, facts: (history) => [answered(history, "read-only transaction"), movedOn(history)] },
+    expect: {
+      distinct: 12,
+      facts: (history) => [answered(history, "read-only transaction"), movedOn(history, "postgres")],
+    },
   }),
   scenario({
     ...common,

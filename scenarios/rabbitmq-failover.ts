@@ -1,16 +1,5 @@
-import {
-  applied,
-  before,
-  fact,
-  failover,
-  type History,
-  runFor,
-  runUntil,
-  type Scenario,
-  scenario,
-  settle,
-} from "../harness/index.js";
-import { broken, leaderChanged, locking, nodesUsed, someEvents, TAG } from "./lib/failover.js";
+import { applied, before, failover, runFor, runUntil, type Scenario, scenario, settle } from "../harness/index.js";
+import { broken, leaderChanged, locking, movedOn, someEvents, TAG } from "./lib/failover.js";
 
 const common = {
   name: "rabbitmq-failover",
@@ -28,18 +17,13 @@ const blockedAndKilled = [
   settle(),
 ];
 
-function movedOn(history: History) {
-  const used = nodesUsed(history, "rabbitmq");
-  return [fact("the relay went on through another node", used.join() === "1,2", used)];
-}
-
 export default [
   scenario({
     ...common,
     variant: "node-killed",
     claim: "A relay that waits for confirms loses nothing when its node is killed.",
     actions: [...atAConfirm, failover("rabbitmq", "kill-node"), someEvents(), settle()],
-    expect: { distinct: 12, facts: movedOn },
+    expect: { distinct: 12, facts: (history) => [movedOn(history, "rabbitmq")] },
   }),
   scenario({
     ...common,
@@ -53,7 +37,7 @@ export default [
     variant: "blocked",
     claim: "A relay that waits for confirms loses nothing when a memory alarm blocks it and the node then dies.",
     actions: blockedAndKilled,
-    expect: { distinct: 6, facts: movedOn },
+    expect: { distinct: 6, facts: (history) => [movedOn(history, "rabbitmq")] },
   }),
   scenario({
     ...common,

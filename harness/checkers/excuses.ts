@@ -42,6 +42,7 @@ export class Excuses {
   private readonly poisoned: Moment[];
   private readonly spent = new Set<string>();
   private readonly crashes: Moment[];
+  private readonly promotion: Fault | undefined;
   private readonly severalSinks: boolean;
 
   constructor(private readonly analysis: Analysis) {
@@ -84,9 +85,10 @@ export class Excuses {
       .filter(isPoisoned)
       .flatMap(({ sent }) => sent ?? [])
       .sort((a, b) => a - b);
+    this.promotion = promotionIn(history);
     this.crashes = faults
       .filter(({ action }) => action.do === "crash" && isDatabase(action.service))
-      .concat(promotionIn(history) ?? [])
+      .concat(this.promotion ?? [])
       .filter(() => analysis.streaming)
       .map(({ at }) => at);
   }
@@ -111,9 +113,8 @@ export class Excuses {
     );
     if (direct) return direct.index;
     // A replica shows rows late, and its locks keep nobody on the primary out.
-    const promotion = promotionIn(this.analysis.history);
-    if (promotion && [previous, next].some((step) => this.wasReadOnReplica(event, step)))
-      return this.analysis.history.faults.indexOf(promotion);
+    if (this.promotion && [previous, next].some((step) => this.wasReadOnReplica(event, step)))
+      return this.analysis.history.faults.indexOf(this.promotion);
     const poison = firstAfter(this.poisoned, (at) => at, after - 1) ?? NEVER;
     if (poison < before && poison < marked) return "poison";
     const [first = previous] = this.analysis.publishes(event, sink);

@@ -13,6 +13,9 @@ const failoverIn = ({ faults }: History, ...kinds: Failover[]): Fault | undefine
 
 export const promotionIn = (history: History): Fault | undefined => failoverIn(history, "promote", "switch-over");
 
+const streamedAfter = ({ incidents }: History, fault: Fault): boolean =>
+  incidents.some(({ what, at }) => what === "streaming" && at > fault.at);
+
 export function lostWithTheLeader({ analysis, history, event, sink, broker }: LostEvent): Reading {
   const last = analysis.accepted(event, sink.name).at(-1);
   const killed = failoverIn(history, "kill-leader", "kill-node", "rolling-restart");
@@ -34,7 +37,7 @@ export function lostWhileBlocked({ analysis, history, event, publishes, who, seq
 export function lostWithTheSlot({ analysis, history, received, who }: LostEvent): Reading {
   const promoted = promotionIn(history);
   if (!promoted || !analysis.streaming || received) return undefined;
-  const again = history.incidents.some(({ what, at }) => what === "streaming" && at > promoted.at);
+  const again = streamedAfter(history, promoted);
   const story = `${capitalised(faultClause(history, promoted))}. ${who} streamed from the new primary, but from a position past the event.`;
   return again && { kind: "fails-in-promotion", cause: "loses-slot-in-failover", story, steps: [] };
 }
@@ -55,8 +58,7 @@ export function stuckSincePromotion({
     const story = `${since}. ${capitalised(actorTitle(history, failed.actor))} kept its connection to node ${failed.node} after the address had moved.${answer}`;
     return { cause: "keeps-read-only", story, steps: [failed] };
   }
-  if (!streaming || history.incidents.some(({ what, at }) => what === "streaming" && at > promoted.at))
-    return undefined;
+  if (!streaming || streamedAfter(history, promoted)) return undefined;
   const story = `${since}, and the relay never streamed again.${answer}`;
   return { cause: "loses-slot-in-failover", story, steps: failed ? [failed] : [] };
 }

@@ -9,7 +9,7 @@ import { type PortPool, portPool } from "../adapters/toxiproxy/ports.js";
 import type { ToxiproxyAccess } from "../adapters/toxiproxy/proxy.js";
 import { toxiproxyRecipe } from "../adapters/toxiproxy/recipe.js";
 import { type Broker, type Config, choiceOf } from "../model/config.js";
-import { messageOf, ServiceError } from "../model/errors.js";
+import { startError } from "../model/errors.js";
 import { LIMITS } from "../model/limits.js";
 import { brokersOf } from "../model/placeholders.js";
 import { consumerCopies } from "../model/plan.js";
@@ -43,8 +43,7 @@ function mostProxies(config: Config): number {
 const failedStart =
   (service: Service) =>
   (cause: unknown): never => {
-    if (cause instanceof ServiceError) throw cause;
-    throw new ServiceError(`${titleOf(service)} could not be started: ${messageOf(cause)}`, { cause });
+    throw startError(titleOf(service), cause);
   };
 
 function memoised<T>(map: Map<string, T>, key: unknown, make: () => T): T {

@@ -8,6 +8,12 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** Any failure of a service's start is the service's. */
+export function startError(service: string, cause: unknown): ServiceError {
+  if (cause instanceof ServiceError) return cause;
+  return new ServiceError(`${service} could not be started: ${messageOf(cause)}`, { cause });
+}
+
 /** A file that cannot be written is the user's to mend, unless the disk is full. */
 export function writeError(what: string, error: unknown): Error {
   const full = ["ENOSPC", "EDQUOT"].includes((error as NodeJS.ErrnoException).code ?? "");

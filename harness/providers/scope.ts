@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { messageOf, ServiceError } from "../model/errors.js";
+import { messageOf, ServiceError, startError } from "../model/errors.js";
 import type { Progress } from "../system/programs.js";
 import { type Scratch, scratchFolder } from "../system/scratch.js";
 
@@ -61,8 +61,7 @@ export class Scope {
     try {
       return await start;
     } catch (error) {
-      if (error instanceof ServiceError) throw error;
-      throw new ServiceError(`${service} could not be started: ${messageOf(error)}`, { cause: error });
+      throw startError(service, error);
     } finally {
       this.#starts.delete(start);
     }

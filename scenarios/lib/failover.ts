@@ -12,6 +12,11 @@ export function nodesUsed({ steps }: History, service: Service): number[] {
   return [...new Set(steps.flatMap((step) => (step.service === service && step.sent && step.node) || []))];
 }
 
+export function movedOn(history: History, service: Service): Fact {
+  const used = nodesUsed(history, service);
+  return fact("the relay went on from the first node to the second", used.join() === "1,2", used);
+}
+
 export function leaderChanged({ nodes = [] }: History, service: Service): Fact {
   const leaders = nodes.filter((one) => one.service === service && one.state === "leads");
   const before = new Map(leaders.toReversed().map(({ node, of }) => [node, of]));

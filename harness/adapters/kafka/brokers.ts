@@ -1,7 +1,8 @@
 import { groupBy } from "../../model/reading.js";
 import type { Address, Server } from "../../providers/server.js";
+import { livingNodes } from "../cluster-nodes.js";
 import type { NetworkProxy } from "../toxiproxy/proxy.js";
-import { int32, KafkaConnection, string } from "./connection.js";
+import { int32, KafkaConnection, string, withConnection } from "./connection.js";
 import { type Metadata, metadataFrom, type Partition } from "./metadata.js";
 
 export interface KafkaBroker {
@@ -29,13 +30,12 @@ export class Brokers {
   }
 
   get living(): number[] {
-    return this.addresses.map((_, index) => index + 1).filter((id) => !this.down.has(id));
+    return livingNodes(this.count, this.down);
   }
 
   /** Does `work` on a connection of its own, so that it may overlap with a read-back. */
   async ask<T>(id: number | undefined, work: (connection: KafkaConnection) => Promise<T>): Promise<T> {
-    const connection = new KafkaConnection(this.addressOf(id));
-    return work(connection).finally(() => connection.close());
+    return withConnection(this.addressOf(id), work);
   }
 
   /** A broker's address, or that of any living one. */

@@ -58,3 +58,9 @@ export class KafkaConnection {
     return socket;
   }
 }
+
+/** Does `work` on a connection of its own, and closes that. */
+export function withConnection<T>(address: Address, work: (connection: KafkaConnection) => Promise<T>): Promise<T> {
+  const connection = new KafkaConnection(address);
+  return work(connection).finally(() => connection.close());
+}

@@ -2,6 +2,7 @@
 import type { NodeState } from "../../model/history.js";
 import { groupBy } from "../../model/reading.js";
 import { waitFor } from "../../system/wait.js";
+import { nodeStates } from "../cluster-nodes.js";
 import type { FailoverLanding, FailoverScene, Failovers } from "../failover.js";
 import { administer } from "./admin.js";
 import type { Brokers, KafkaBroker } from "./brokers.js";
@@ -22,12 +23,12 @@ class KafkaCluster {
 
   async states(): Promise<NodeState[]> {
     const partitions = await this.ofSinks();
-    return this.nodes.map((_, index) => {
-      const node = index + 1;
-      if (this.brokers.down.has(node)) return { node, state: "down" };
-      const led = partitions.filter(({ leader }) => leader === node).map((one) => `${one.topic}/${one.index}`);
-      return led.length > 0 ? { node, state: "leads", of: led.sort().join(", ") } : { node, state: "follows" };
-    });
+    const ledBy = (node: number): string[] =>
+      partitions
+        .filter(({ leader }) => leader === node)
+        .map(({ topic, index }) => `${topic}/${index}`)
+        .sort();
+    return nodeStates(this.nodes.length, this.brokers.down, ledBy);
   }
 
   async killLeader(scene: FailoverScene): FailoverLanding {

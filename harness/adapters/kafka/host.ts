@@ -4,6 +4,7 @@ import { mentions } from "../../model/placeholders.js";
 import type { Credentials, NonEmpty, Server } from "../../providers/server.js";
 import { waitFor } from "../../system/wait.js";
 import type { BrokerHost, BrokerRun, Visit } from "../broker.js";
+import { clusterEntrances } from "../cluster-nodes.js";
 import type { Entrance } from "../failover.js";
 import { administer, removeTopics } from "./admin.js";
 import { Brokers, type KafkaBroker } from "./brokers.js";
@@ -34,9 +35,8 @@ export class KafkaHost implements BrokerHost {
   ) {
     this.secrets = sasl ? [sasl.password] : [];
     this.clustered = nodes.length > 1;
-    const listeners = nodes.map(({ front }, index) => ({ ...front, node: this.clustered ? index + 1 : undefined }));
-    const bootstrap = { listeners, choose: () => listeners.findIndex(({ node = 1 }) => !this.down.has(node)) };
-    this.entrances = [bootstrap, ...(this.clustered ? listeners.map((one) => ({ listeners: [one] })) : [])];
+    const fronts = nodes.map(({ front }) => front);
+    this.entrances = this.clustered ? clusterEntrances(fronts, this.down) : [{ listeners: fronts }];
   }
 
   needsTurn(config: Config): boolean {

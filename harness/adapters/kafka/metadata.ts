@@ -1,6 +1,6 @@
 // Asks by hand, since kafkajs keeps timers spinning in its process after a connection has failed.
 import type { Address } from "../../providers/server.js";
-import { int32, KafkaConnection } from "./connection.js";
+import { int32, type KafkaConnection, withConnection } from "./connection.js";
 
 const [METADATA, API_VERSIONS] = [3, 18];
 
@@ -45,20 +45,15 @@ export async function metadataFrom(connection: KafkaConnection): Promise<Metadat
   return { ports: brokers.map(({ port }) => port), partitions: topics.flat() };
 }
 
-async function once<T>(address: Address, ask: (connection: KafkaConnection) => Promise<T>): Promise<T> {
-  const connection = new KafkaConnection(address);
-  return ask(connection).finally(() => connection.close());
-}
-
 export async function servesAlone(address: Address): Promise<boolean> {
-  const { ports, partitions } = await once(address, metadataFrom);
+  const { ports, partitions } = await withConnection(address, metadataFrom);
   return ports.length === 1 && partitions.every(({ leader }) => leader >= 0);
 }
 
 export async function servesInCluster(address: Address): Promise<boolean> {
-  return (await once(address, metadataFrom)).ports.includes(address.port);
+  return (await withConnection(address, metadataFrom)).ports.includes(address.port);
 }
 
 export async function answers(address: Address): Promise<boolean> {
-  return (await once(address, (connection) => connection.ask(API_VERSIONS, 0, []))).int16() === 0;
+  return (await withConnection(address, (connection) => connection.ask(API_VERSIONS, 0, []))).int16() === 0;
 }

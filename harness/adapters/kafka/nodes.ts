@@ -14,7 +14,6 @@ export interface KafkaChoice extends ServiceChoice {
 }
 
 interface BrokerPorts {
-  port: number;
   saslPort: number | undefined;
   replicationPort: number | undefined;
 }
@@ -56,7 +55,7 @@ export async function kafkaNodes(
   for (const peers of replicateAt ?? [undefined]) {
     const [port, saslPort] = [await freePort(), sasl && (await freePort())];
     const replicationPort = peers === undefined ? undefined : await freePort();
-    const id = brokers.push({ port, saslPort, replicationPort });
+    const id = brokers.push({ saslPort, replicationPort });
     const forClients = (host: string): string =>
       `PLAINTEXT://${host}:${port}${saslPort ? `,SASL://${host}:${saslPort}` : ""}`;
     const inner = peers ? `REPLICATION://${bind}:${replicationPort}` : `CONTROLLER://${LOOPBACK}:${controller.port}`;

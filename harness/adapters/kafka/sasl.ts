@@ -1,7 +1,7 @@
 // A second listener, on which the broker itself checks a login. The harness keeps using the plain one.
 import { pbkdf2Sync, randomBytes } from "node:crypto";
 import type { Address, Credentials } from "../../providers/server.js";
-import { int32, KafkaConnection } from "./connection.js";
+import { int32, withConnection } from "./connection.js";
 import { errorName } from "./produce.js";
 
 const ALTER_SCRAM_CREDENTIALS = 51;
@@ -29,9 +29,8 @@ const compact = (bytes: Buffer): Buffer => Buffer.concat([Buffer.of(bytes.length
 
 /** SCRAM's users are kept in the cluster's metadata, and one request may change a user only once. */
 export async function addScramUser(address: Address, { user, password }: Credentials): Promise<void> {
-  const connection = new KafkaConnection(address);
   const [noTags, none, one] = [Buffer.of(0), Buffer.of(1), Buffer.of(2)] as const;
-  try {
+  await withConnection(address, async (connection) => {
     for (const { name, code, hash, bytes } of SCRAM) {
       const salt = randomBytes(16);
       const salted = pbkdf2Sync(password, salt, ITERATIONS, bytes, hash);
@@ -49,7 +48,5 @@ export async function addScramUser(address: Address, { user, password }: Credent
       const [result] = reply.structures(() => ({ user: reply.string(), error: reply.int16(), why: reply.string() }));
       if (result?.error) throw new Error(`Kafka did not add a ${name} user: ${result.why ?? errorName(result.error)}`);
     }
-  } finally {
-    connection.close();
-  }
+  });
 }

@@ -47,10 +47,15 @@ export class Pooler {
     if (old.length === 0) return undefined;
     await this.console.rows(`RECONNECT ${database}`);
     const idle = old.filter(({ link }) => !link).map(({ remote_pid }) => remote_pid);
-    const closed = async (): Promise<boolean> =>
-      (await this.sockets("SERVERS", database)).every(({ remote_pid, link }) => link || !idle.includes(remote_pid));
-    await waitFor("PgBouncer to close its idle server connections", CLOSE_MS, closed, { everyMs: 10 });
+    await this.untilDropped("PgBouncer to close its idle server connections", database, idle);
     return {};
+  }
+
+  /** Waits until none of these backends is among the connections that it could hand to a client. */
+  async untilDropped(what: string, database: string, pids: number[]): Promise<void> {
+    const dropped = async (): Promise<boolean> =>
+      (await this.sockets("SERVERS", database)).every(({ remote_pid, link }) => link || !pids.includes(remote_pid));
+    await waitFor(what, CLOSE_MS, dropped, { everyMs: 2 });
   }
 
   close(): void {
@@ -88,9 +93,7 @@ export class PooledSessions implements Sessions {
     const spare = own.length < sessions.length ? (await this.servers()).filter(({ link }) => !link) : [];
     const pids = [...own, ...spare.map(({ remote_pid }) => remote_pid)];
     const ended = await this.backends.end(pids);
-    const noticed = async (): Promise<boolean> =>
-      (await this.servers()).every(({ remote_pid, link }) => link || !pids.includes(remote_pid));
-    await waitFor("PgBouncer to notice its ended server connections", CLOSE_MS, noticed, { everyMs: 2 });
+    await this.pooler().untilDropped("PgBouncer to notice its ended server connections", this.database, pids);
     return ended;
   }
 

@@ -2,6 +2,7 @@
 import type { NodeState } from "../../model/history.js";
 import type { Address, NonEmpty, Server } from "../../providers/server.js";
 import { waitFor } from "../../system/wait.js";
+import { clusterEntrances, livingNodes, nodeStates } from "../cluster-nodes.js";
 import type { Entrance, FailoverLanding, FailoverScene, Failovers } from "../failover.js";
 
 const CHANGE_MS = 90_000;
@@ -36,11 +37,8 @@ export class RabbitCluster {
     private readonly names: string[],
   ) {}
 
-  /** The first is a load balancer's, and leads to the first node that is up. Then each node has its own. */
   entrances(): NonEmpty<Entrance> {
-    const listeners = this.nodes.map(({ address, upstream }, index) => ({ address, upstream, node: index + 1 }));
-    const balancer = { listeners, choose: () => (this.living[0] ?? 1) - 1 };
-    return [balancer, ...listeners.map((listener) => ({ listeners: [listener] }))];
+    return clusterEntrances(this.nodes, this.down);
   }
 
   /** The harness uses the last node. Its queues' leaders are made there, and so are not on the relay's node. */
@@ -70,7 +68,7 @@ export class RabbitCluster {
   }
 
   private get living(): number[] {
-    return this.nodes.map((_, index) => index + 1).filter((node) => !this.down.has(node));
+    return livingNodes(this.nodes.length, this.down);
   }
 
   private node(number: number | undefined): Server {
@@ -82,12 +80,8 @@ export class RabbitCluster {
   }
 
   private statesWith(queues: Queue[]): NodeState[] {
-    return this.nodes.map((_, index) => {
-      const node = index + 1;
-      const led = queues.filter(({ leader }) => leader === node).map(({ name }) => name);
-      if (this.down.has(node)) return { node, state: "down" };
-      return led.length > 0 ? { node, state: "leads", of: led.join(", ") } : { node, state: "follows" };
-    });
+    const ledBy = (node: number): string[] => queues.filter(({ leader }) => leader === node).map(({ name }) => name);
+    return nodeStates(this.nodes.length, this.down, ledBy);
   }
 
   /** Waits until each quorum queue has a leader, and a member on every node that is up. */

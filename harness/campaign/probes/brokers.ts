@@ -6,10 +6,8 @@ import type { Kind } from "../../model/kinds.js";
 import { OVERSIZED_BYTES } from "../../model/payload.js";
 import { variesPayload } from "../../model/placeholders.js";
 import { brokersRead, type Context, reactionMs, type TestCase } from "../test-case.js";
-import { affordable, afterBackingOff, endure, probe, workload } from "./probe.js";
+import { affordable, afterBackingOff, endure, OUTAGE_MS, probe, workload } from "./probe.js";
 
-/** Longer than the retries that the usual clients make by themselves. */
-const OUTAGE_MS = 12_000;
 const GIVING_UP: Kind[] = ["spends-retries", "deletes-unsent"];
 
 function outages(context: Context, broker: Broker): TestCase[] {

@@ -7,11 +7,10 @@ import type { Failover } from "../../model/failovers.js";
 import type { Action, Point } from "../../model/plan.js";
 import { type SetUpOf, setUpsOf } from "../../model/set-ups.js";
 import { describePoint } from "../../model/wording.js";
-import { brokersRead, type Context, reactionMs, type TestCase } from "../test-case.js";
-import { afterBackingOff, endure, probe, workload } from "./probe.js";
+import { type Context, reactionMs, type TestCase } from "../test-case.js";
+import { servicesOf } from "./links.js";
+import { afterBackingOff, endure, OUTAGE_MS, probe, workload } from "./probe.js";
 
-/** Longer than the retries that the usual clients make by themselves. */
-const LASTING_MS = 12_000;
 /** Time for a relay that has lost its connections to make new ones. */
 const RECONNECT_MS = 1500;
 /** About how long a rolling restart takes, during which events keep coming. */
@@ -32,9 +31,9 @@ function sequel(context: Context, service: Service, how: Failover): Action[] {
     case "isolate-leader":
       return [fault, act.runFor(reaction + 500), ...then("kill-leader")];
     case "too-few-replicas":
-      return [fault, workload(), ...endure(LASTING_MS)];
+      return [fault, workload(), ...endure(OUTAGE_MS)];
     case "block-publishers":
-      return [fault, workload(), ...endure(LASTING_MS), ...then("kill-node")];
+      return [fault, workload(), ...endure(OUTAGE_MS), ...then("kill-node")];
     case "rolling-restart":
       return [act.stage({ ...ROLL, aggregates: 5, background: true }), fault];
     case "switch-over":
@@ -51,7 +50,7 @@ const AT_ONE_POINT: Failover[] = ["isolate-leader", "too-few-replicas", "block-p
 
 function probesOf(context: Context, { service, exposes }: SetUpOf, how: Failover): TestCase[] {
   const { config } = context.subject;
-  const more: Partial<TestCase> = { mode: "free", timing: afterBackingOff(context, LASTING_MS) };
+  const more: Partial<TestCase> = { mode: "free", timing: afterBackingOff(context, OUTAGE_MS) };
   const made = (where: string, first: Action[], own: Partial<TestCase> = {}): TestCase =>
     probe(`failover/${service} ${how}/${where}`, [exposes], [...first, ...sequel(context, service, how)], {
       ...more,
@@ -76,6 +75,6 @@ function probesOf(context: Context, { service, exposes }: SetUpOf, how: Failover
 export function failoverProbes(context: Context): TestCase[] {
   const { config } = context.subject;
   return setUpsOf(config)
-    .filter(({ on, service }) => on && (isDatabase(service) || brokersRead(config).includes(service as Broker)))
+    .filter(({ on, service }) => on && servicesOf(config).includes(service))
     .flatMap((setUp) => setUp.failovers.flatMap((how) => probesOf(context, setUp, how)));
 }

@@ -8,6 +8,8 @@ const LARGEST_BACKLOG = 2500;
 const BACKLOG_BUDGET_MS = 30_000;
 /** How long an idle relay is watched, and a late commit kept waiting. */
 export const LINGER_MS = 8000;
+/** Longer than the retries that the usual clients make by themselves. */
+export const OUTAGE_MS = 12_000;
 const AGEINGS = 24;
 
 export function probe(name: string, exposes: Kind[], actions: Action[], more: Partial<TestCase> = {}): TestCase {
