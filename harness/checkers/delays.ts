@@ -52,7 +52,7 @@ export class Delays {
 
   /**
    * Whether the harness's own delay excuses a repeat: it held a relay for long between the event's first claim and
-   * `next`, and a timeout or lease expired meanwhile.
+   * `next`, or for a whole lease just before that, and a timeout or lease expired meanwhile.
    */
   explain(event: EventRef, previous: Step, next: Step, marked: Moment): boolean {
     // A delay to an earlier process cannot excuse one that started after the event was marked.
@@ -63,9 +63,17 @@ export class Delays {
     const offered = Math.max(previous.offered, next.offered);
     // Once a relay has marked its own publish, no delay gives it a reason for another.
     const to = previous.actor === next.actor ? Math.min(offered, marked) : offered;
-    const heldFor = (actor: string): number => this.heldBy(actor, to) - this.heldBy(actor, from);
+    const heldSince = (moment: Moment): number =>
+      Math.max(...[previous, next].map(({ actor }) => this.heldBy(actor, to) - this.heldBy(actor, moment)));
+    if (heldSince(from) >= LONG_US && this.ranOut(event, previous, next, from)) return true;
+    // A lease on a partition, or on the lead, can expire before the event is claimed. Its old holder then claims too.
+    const leaseUs = 1000 * (this.analysis.history.leaseMs ?? 0);
+    const lastRenewal = from - 2 * leaseUs;
     return (
-      Math.max(heldFor(previous.actor), heldFor(next.actor)) >= LONG_US && this.ranOut(event, previous, next, from)
+      previous.actor !== next.actor &&
+      leaseUs > 0 &&
+      heldSince(lastRenewal) >= Math.max(leaseUs, LONG_US) &&
+      this.ranOut(event, previous, next, lastRenewal)
     );
   }
 

@@ -94,9 +94,10 @@ export class Actors {
     await this.context.traffic.until(up, Number.POSITIVE_INFINITY);
   }
 
-  /** Lets only this actor run, until it is ready and between two transactions. */
-  async bringUp(actor: Actor): Promise<void> {
+  /** Lets only this actor and those `alongside` run, until it is ready and they are all between two transactions. */
+  async bringUp(actor: Actor, alongside: Actor[] = []): Promise<void> {
     const { scheduler, plan } = this.context;
+    const running = [actor, ...alongside].map(({ name }) => name);
     const { log, http, sql } = actor.part.spec.ready;
     const connectMs = plan.timing.trial && (log ?? http ?? sql) === undefined ? CONNECT_MS : Number.POSITIVE_INFINITY;
     const silent = (): boolean =>
@@ -105,10 +106,10 @@ export class Actors {
       this.context.clock() - actor.startedMs > connectMs;
     actor.recentExits = 0;
     await scheduler.flow(
-      ({ link }) => link.actor === actor.name,
+      ({ link }) => running.includes(link.actor),
       () => actor.upSince !== undefined || silent(),
     );
-    if (actor.ready) return scheduler.park([actor.name]);
+    if (actor.ready) return scheduler.park(running);
     if (!actor.running || actor.frozen || actor.recentExits > 0) return;
     const waited = seconds(this.context.clock() - actor.startedMs);
     throw actor.complaint(

@@ -117,6 +117,7 @@ async function perform(
   const history = {
     ...emptyHistory(plan.mode, plan.order ?? config.promises.order),
     database: databaseOf(config),
+    leaseMs: config.timers.leaseMs,
     learned,
   };
   const began = clock();

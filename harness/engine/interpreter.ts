@@ -81,13 +81,17 @@ export class PlanInterpreter {
 
   /** One after another, so that it is always the same relay that gets there first. */
   private async startActors(): Promise<void> {
-    const { subject, plan } = this.context;
-    const { stage, consumers } = subject.config;
+    const { subject, plan, scheduler } = this.context;
+    const { stage, consumers, timers } = subject.config;
     const relays = Array.from({ length: plan.relays }, (_, index) => relayName(index));
+    // A relay that waited at its gate while the others start could lose its lease to them, with no fault injected.
+    const mustRenew = timers.leaseMs !== undefined && relays.length > 1;
     for (const name of [...relays, ...(stage.command ? [APPLICATION] : []), ...consumers.map((one) => one.name)]) {
+      const alongside = mustRenew ? this.actors.relays : [];
       const actor = await this.actors.named(name);
-      await actor.start();
-      await this.actors.bringUp(actor);
+      // On a busy machine, a process waits for its turn to start.
+      await (mustRenew ? scheduler.during(actor.start(), () => true) : actor.start());
+      await this.actors.bringUp(actor, alongside);
     }
   }
 

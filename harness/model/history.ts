@@ -323,6 +323,8 @@ export interface History {
   learned?: Learned | undefined;
   /** The mode of the pooler that the actors went through, if there was one. */
   pooler?: "transaction" | "session" | undefined;
+  /** The config's `timers.leaseMs`. */
+  leaseMs?: number | undefined;
   nodes?: NodeRecord[] | undefined;
   actors: Actor[];
   events: StagedEvent[];

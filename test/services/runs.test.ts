@@ -49,6 +49,25 @@ const polling = (changes = {}, relay = {}) =>
   );
 const killedOnce = [stage({ events: 3 }), runUntil("a", applied({ publish: 2 })), kill("a")];
 
+test("a relay that has a lease to renew keeps running while the next one starts", async () => {
+  const command = ["sh", "-c", `[ \${instance.name} = a ] || sleep 1; exec node "$0"`, RELAY];
+  const pollsWhileBStarts = async (timers) => {
+    const subject = await polling({ timers, promises: { instances: 2 } }, { command });
+    const { history, violations, doubts } = await run(subject, { relays: 2, actions: [stage({ events: 2 })] });
+    expect([violations, doubts]).toEqual([[], []]);
+    const [from, to] = history.incidents.filter(({ actor }) => actor === "b").map(({ at }) => at);
+    return history.steps.filter(({ actor, sent }) => actor === "a" && sent > from && sent < to).length;
+  };
+  expect(await pollsWhileBStarts({ leaseMs: 500 })).toBeGreaterThan(0);
+  expect(await pollsWhileBStarts({})).toBe(0);
+});
+
+test("a relay that is given RabbitMQ's addresses and no virtual host reaches its sink", async () => {
+  const AMQP_URL = "amqp://${rabbitmq.user}:${rabbitmq.password}@${rabbitmq.addresses}";
+  const { sinks } = await run(await polling({}, { env: { ...ENV, AMQP_URL } }), { actions: [stage({ events: 2 })] });
+  expect(sinks.rabbitmq.distinct).toBe(2);
+});
+
 describe.each(["kafka", "rabbitmq"])("on %s", (broker) => {
   test("a seed gives one history of three relays, another seed another, and a schedule overrules the seed", async () => {
     const subject = await fixture(`relays/polling/${broker}.yaml`);

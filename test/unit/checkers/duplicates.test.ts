@@ -179,6 +179,20 @@ describe("a hold at the gate", () => {
     expect(against(takenOver(held(midBatch(), 100)).drain())).toEqual([`${INSTANCES} [0,1]`]);
   });
 
+  test("also before the claim, if it was as long as a whole lease that then went to the other relay", () => {
+    const bothClaim = ({ leaseMs = 1000, heldMs = 1100, agoMs = 1, takenOver = true, second = "b" }) => {
+      const story = held(twoEvents(), heldMs);
+      story.history.leaseMs = leaseMs;
+      if (takenOver) story.write("UPDATE partitions SET owner = ?", [], { owner: "b" }, { actor: "b" });
+      story.tick(agoMs);
+      return against(story.claim([0, 1]).publish([0, 1]).relay([0, 1], second).drain());
+    };
+    expect(bothClaim({})).toEqual([]);
+    for (const unlike of [{ heldMs: 900 }, { agoMs: 1500 }, { takenOver: false }, { leaseMs: 0 }])
+      expect(bothClaim(unlike)).toEqual([`${INSTANCES} [0,1]`]);
+    expect(bothClaim({ second: "a" })).toEqual([`${NO_FAULT} [0,1]`]);
+  });
+
   test("or a session was ended, or the client gave up on a reply", () => {
     expect(against(held(midBatch(), 300).incident("disconnected").relay([0, 1], "b").drain())).toEqual([]);
     const story = new Story().stage(1).claim([0]).publish([0]);
