@@ -29,8 +29,16 @@ const REPLAYS = { least: 2, most: 5 };
 const SECOND_CHANCES = 3;
 /** Only this many confirming runs go at once, so that CPU load cannot cause their violations too. */
 const SIDE_BY_SIDE = 3;
+/** How many other runs are replayed, if the smallest that showed a violation never shows it again. */
+const OTHER_EXAMPLES = 2;
 
 type Rate = Finding["replays"];
+
+interface Example {
+  sighting: Sighting;
+  rate: Rate;
+  shrunk: boolean;
+}
 
 const violationIn = ({ violations }: Run, id: string): Violation | undefined =>
   violations.find((one) => findingId(one) === id);
@@ -126,17 +134,15 @@ export class Investigator {
   }
 
   private async findingOf(id: string, candidates: CaseSighting[]): Promise<Finding | undefined> {
-    const first = candidates[0] as CaseSighting;
-    const best = await this.smallest(id, first);
+    const best = await this.surest(id, candidates);
     const shown = await this.confirm(best.sighting, candidates);
     if (!shown) return undefined;
     const { run, violation } = shown;
     const same = isDeepStrictEqual(repeatOf(run).plan, repeatOf(best.sighting.run).plan);
     const replays = same ? best.rate : await this.rateOf(id, shown);
-    // If the shrunk run still has large ids or a time zone, the bug depends on that. Trust this only if it reproduces
-    // every time.
     const { world = {} } = run.spec.plan;
-    const worldly = same && best.shrunk && replays.reproduced === replays.tried ? kindOf(world) : undefined;
+    const always = same && best.shrunk && replays.reproduced === replays.tried;
+    const worldly = always && (await this.needsItsWorld(id, best.sighting)) ? kindOf(world) : undefined;
     const name = `finding/${id}`;
     // The finding's own violation comes first, for whoever reads only one.
     const violations = [violation, ...run.violations.filter((other) => other !== violation && !other.needsConfirming)];
@@ -182,7 +188,25 @@ export class Investigator {
     return { ...(await this.make(withTiming(spec, timing))), spec };
   }
 
-  private async smallest(id: string, first: Sighting): Promise<{ sighting: Sighting; rate: Rate; shrunk: boolean }> {
+  /** Whether the run has large ids or a time zone, and never shows the violation without them. A race would, at times. */
+  private async needsItsWorld(id: string, { run, violation }: Sighting): Promise<boolean> {
+    if (!kindOf(run.spec.plan.world)) return false;
+    const spec = { ...run.spec, plan: { ...run.spec.plan, world: {} } };
+    return (await this.rateOf(id, { run: { ...run, spec }, violation })).reproduced === 0;
+  }
+
+  /** The first counter-example that comes back in a replay. The smallest run may have failed only under load. */
+  private async surest(id: string, [first, ...others]: Sighting[]): Promise<Example> {
+    const smallest = await this.smallest(id, first as Sighting);
+    if (smallest.rate.tried === 0 || smallest.rate.reproduced > 0) return smallest;
+    for (const sighting of others.slice(0, OTHER_EXAMPLES)) {
+      const rate = await this.rateOf(id, sighting);
+      if (rate.reproduced > 0) return { sighting, rate, shrunk: false };
+    }
+    return smallest;
+  }
+
+  private async smallest(id: string, first: Sighting): Promise<Example> {
     let sighting = first;
     const end = performance.now() + 2 * BUDGET_MS;
     const stillShows = async (plan: Plan): Promise<boolean> => {

@@ -71,6 +71,12 @@ describe("a finding", () => {
     expect(findings).toMatchObject([{ replays: { tried: 5, reproduced: 5 } }]);
   });
 
+  test("is shown by a run that comes back, if the first does not", async () => {
+    const firsts = [{ shows: [DISORDER] }, { shows: [DISORDER] }, { shows: [DISORDER] }];
+    const { findings } = await investigated(firsts, ({ seed }) => (seed === 2 ? [DISORDER] : []));
+    expect(findings).toMatchObject([{ seen: 3, replays: { tried: 5, reproduced: 5 } }]);
+  });
+
   test("may take three tries, as a race does", async () => {
     const outcome = await investigated([{ shows: [LOSS] }], (_, earlier) => (earlier === 2 ? [LOSS] : []));
     expect(outcome).toMatchObject({ verdict: "fail", seconds: [0, 0, 0] });
@@ -126,6 +132,8 @@ describe("a finding", () => {
     const idWhere = async (shows) => (await investigated(firsts, (plan) => (shows(plan) ? [LOSS] : []))).findings[0].id;
     expect(await idWhere(({ world }) => world.databaseZone)).toBe("no-loss/depends-on-time-zone");
     expect(await idWhere(() => true)).toBe("no-loss/marks-early");
+    let plain = 0;
+    expect(await idWhere(({ world }) => world.databaseZone || ++plain === 3)).toBe("no-loss/marks-early");
     let runs = 0;
     expect(await idWhere(({ timing }) => ++runs % 2 === 0 || timing.graceMs)).toBe("no-loss/marks-early");
   });
