@@ -4,6 +4,13 @@ import { against, Story } from "./story.js";
 const one = (...brokers) => new Story(...brokers).stage(1);
 const nothing = () => {};
 
+test("a cause tells whether the fault came before or after the relay's last work on the event", () => {
+  const claimed = (story) => story.write("UPDATE outbox SET owner = ?", [0], { owner: "a" });
+  const cut = { do: "cut", actor: "a", service: "postgres" };
+  expect(claimed(one()).fault(cut).expire().violations[0].message).toContain("Then relay a's connection");
+  expect(claimed(one().fault(cut)).expire().violations[0].message).toContain("Earlier, relay a's connection");
+});
+
 describe("loss or stall", () => {
   test("an event that a later one has passed is lost", () => {
     const judgement = one().expire();
