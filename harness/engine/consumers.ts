@@ -22,9 +22,10 @@ export async function awaitConsumers(context: Context, owed: EventRef[], allowed
   // A consumer group gives a dead member's partitions to its successor only when its session has timed out.
   await traffic.until(() => consumers.every(({ name }) => subscribed(name)), context.plan.timing.silenceMs);
   // Some brokers redeliver a dead consumer's messages only on a timer. A lost or doubled effect shows only after that.
-  for (const patience = clock() + context.plan.timing.silenceMs; clock() < patience; ) {
+  const timed = [...context.brokers.values()].filter((one) => one.awaitsAcknowledgement);
+  for (const patience = clock() + context.plan.timing.silenceMs; timed.length > 0 && clock() < patience; ) {
     await traffic.until(quiet, patience - clock());
-    const awaited = await Promise.all([...context.brokers.values()].map((one) => one.awaitsAcknowledgement?.()));
+    const awaited = await Promise.all(timed.map((one) => one.awaitsAcknowledgement?.()));
     if (!awaited.includes(true)) break;
     await traffic.until(() => !quiet(), ASK_MS);
   }

@@ -1,5 +1,6 @@
 import { messageOf } from "../model/errors.js";
 import type { Drain, EventRef, Moment } from "../model/history.js";
+import { plural } from "../model/wording.js";
 import type { Actors } from "./actors.js";
 import type { Ageing } from "./ageing.js";
 import { awaitConsumers, effectsOf } from "./consumers.js";
@@ -96,7 +97,11 @@ export class Drainer {
     }
     const canary = { at, events: [...journal.history.events.keys()].slice(first) };
     if (!stager.owed.some((event) => event >= first)) {
-      const why = journal.history.transactions.at(-1)?.error ?? "its request never ended";
+      const { transactions, incidents, faults } = journal.history;
+      const { by, error = "its request never ended" } = transactions.at(-1) ?? {};
+      const since = faults.at(-1)?.at ?? 0;
+      const exits = incidents.filter((one) => one.actor === by && one.what === "exited" && one.at > since);
+      const why = exits.length > 0 ? `${error}. It ${exits.at(-1)?.detail} ${plural(exits.length, "time")}` : error;
       journal.doubt({
         kind: "unfinished",
         text: `after the faults were healed, the application could not write another event: ${why}`,
