@@ -1,4 +1,5 @@
 import type { RowData } from "@vlasky/zongji";
+import mysql from "mysql2";
 import type { Recogniser } from "../../gate/wire.js";
 import { messageOf, UsageError } from "../../model/errors.js";
 import type { EventRef } from "../../model/history.js";
@@ -20,7 +21,7 @@ const AGEING_SQL: AgeingSql = {
   numbers: /^(smallint|mediumint|int|bigint|decimal|double)/,
   name: quoteName,
   interval: (ms) => `INTERVAL ${Math.round(1000 * ms)} MICROSECOND`,
-  literal: (text) => (/^0x[\da-f]+$/.test(text) ? text : `'${text.replace(/['\\]/g, "$&$&")}'`),
+  literal: (text) => (/^0x[\da-f]+$/.test(text) ? text : mysql.escape(text)),
 };
 
 function textOf(value: unknown): string | null {
