@@ -245,10 +245,14 @@ export class Investigator {
    * the violation is dismissed only after every run that showed it has been repeated.
    */
   private async confirm(smallest: Sighting, candidates: CaseSighting[]): Promise<Sighting | undefined> {
-    const opinionOn = (sighting: Sighting): Promise<Opinion> =>
-      needsSecondRun(sighting)
-        ? this.quietly(async () => opinionOf(sighting, await secondRun(this.make, sighting.run)))
-        : Promise.resolve({ is: "confirmed", ...sighting });
+    const opinionOn = async (sighting: Sighting & { second?: boolean }): Promise<Opinion> => {
+      const { run, violation, second } = sighting;
+      if (!needsSecondRun(sighting)) return { is: "confirmed", run, violation };
+      const opinion = await this.quietly(async () => opinionOf(sighting, await secondRun(this.make, run)));
+      // The causes of one bug can differ from run to run. This was the third in a row to violate the guarantee.
+      const third = second && opinion.run.violations.some(({ guarantee }) => guarantee === violation.guarantee);
+      return third && opinion.is === "explained" ? { is: "confirmed", run, violation } : opinion;
+    };
     const opinions = new Map<Sighting, Opinion[]>();
     const unhurried = candidates.filter(({ hurried }) => !hurried);
     const inTurn = [...unhurried, ...candidates.filter(({ hurried }) => hurried)].filter((one) => one !== smallest);

@@ -86,6 +86,12 @@ describe("a finding", () => {
     expect((await investigated([{ shows: [STALL] }], () => [LOSS])).findings).toMatchObject([{ id: findingId(LOSS) }]);
   });
 
+  test("stands if every run violates one guarantee, though their causes differ", async () => {
+    const endless = { ...REPEAT, cause: "resends-for-ever" };
+    const outcome = await investigated([{ shows: [REPEAT] }], (_, earlier) => [earlier === 0 ? endless : REPEAT]);
+    expect(outcome).toMatchObject({ verdict: "fail", seconds: [0, 0], findings: [{ id: findingId(endless) }] });
+  });
+
   test("shows the bug that is not accepted, of two with one id", async () => {
     const bugs = ["old", "new"].map((evidence) => ({ ...LOSS, evidence, message: evidence }));
     const firsts = bugs.map((bug) => ({ shows: [bug] }));
