@@ -62,6 +62,11 @@ function deliversAfterMarking({ history }: Run, gapMs: number): boolean {
   );
 }
 
+/** Every request passes through the harness, so a relay cannot be held to a deadline while the harness stands still. */
+function missedDeadlineWhileStalled({ history: { drain, load } }: Run): boolean {
+  return drain?.outcome === "expired" && !drain.cutShort && load.harnessMs > (drain.ended ?? 0) / 1000 / 2;
+}
+
 /** Decides from the second run whether a violation is confirmed, explained or unexplained. */
 export function opinionOf({ run: first, violation, hurried }: Sighting, second: Run): Opinion {
   const { guarantee, cause, kind } = violation;
@@ -71,6 +76,9 @@ export function opinionOf({ run: first, violation, hurried }: Sighting, second: 
   const alike = standing.filter((one) => one.guarantee === guarantee);
   const same = alike.find((one) => one.cause === cause);
   const run = withdrawn(second, tolerated);
+  const unexplained = (why: string): Opinion => ({ is: "unexplained", why, run });
+  if (same && isAboutMissing(same) && missedDeadlineWhileStalled(second))
+    return unexplained("the machine was too busy to confirm it: the harness stood still for most of the rerun");
   if (same) return { is: "confirmed", run, violation: same };
   const explained = (why: string): Opinion => ({ is: "explained", why, run });
   const other = alike[0] ?? standing.find((one) => isAboutMissing(one) && isAboutMissing(violation));
@@ -80,7 +88,6 @@ export function opinionOf({ run: first, violation, hurried }: Sighting, second: 
     const afterMs = second.history.drain?.late?.afterMs ?? second.spec.plan.timing.recoveryMs;
     return explained(`the events came, but only after ${seconds(afterMs)}. Set promises.recoveryMs to what you accept`);
   }
-  const unexplained = (why: string): Opinion => ({ is: "unexplained", why, run });
   if (second.doubts.length > 0)
     return unexplained(`the run that was to confirm it was inconclusive: ${second.doubts[0]?.text}`);
 

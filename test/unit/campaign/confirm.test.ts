@@ -27,6 +27,17 @@ test("a second run keeps the deadline, watches for longer and trusts no row", as
   expect(second.spec.plan.timing).toEqual(TIMING);
 });
 
+test("a missed deadline is not confirmed by a rerun in which the harness mostly stood still", () => {
+  const opinionAfter = (one, harnessMs, cutShort = false) => {
+    const second = runWith([one], { drain: { outcome: "expired", ended: 30_000_000, cutShort } });
+    second.history.load.harnessMs = harnessMs;
+    return opinionOf(sighting(one), second).is;
+  };
+  expect([opinionAfter(STALL, 16_000), opinionAfter(LOSS, 16_000)]).toEqual(["unexplained", "unexplained"]);
+  for (const is of [opinionAfter(STALL, 14_000), opinionAfter(LOSS, 16_000, true), opinionAfter(REPEAT, 16_000)])
+    expect(is).toBe("confirmed");
+});
+
 describe("a sighting is", () => {
   const clean = runWith();
   const slow = { drain: { late: { events: [0], afterMs: 15_000 } } };
