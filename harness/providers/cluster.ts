@@ -6,7 +6,7 @@ export function clusterOf<Details extends object>(nodes: NonEmpty<Server>, detai
   return { nodes, details, died, stop: async () => void (await Promise.all(nodes.map((node) => node.stop()))) };
 }
 
-/** Starts the nodes side by side. If one fails, the others are stopped once their own starts have ended. */
+/** Starts the nodes side by side. If one fails, the others are stopped once every start has ended. */
 export async function startCluster<Node, Details extends object>(
   { nodes, details }: { nodes: NonEmpty<Node>; details: Details },
   start: (node: Node) => Promise<Server>,
@@ -15,6 +15,8 @@ export async function startCluster<Node, Details extends object>(
   try {
     return clusterOf(await Promise.all(starts), details);
   } catch (error) {
+    // A node that is still starting may need the others for its quorum, and would otherwise wait out its deadline.
+    await Promise.allSettled(starts);
     await Promise.allSettled(starts.map(async (node) => (await node).stop()));
     throw error;
   }

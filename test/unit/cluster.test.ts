@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
+import { startCluster } from "../../harness/providers/cluster.js";
 import { localProvider } from "../../harness/providers/local.js";
 import { freePort } from "../../harness/system/ports.js";
 import { spawnTree } from "../../harness/system/process.js";
@@ -53,6 +54,18 @@ test("a node that cannot start takes the others with it", async () => {
   const { start, up } = await quorum("process.exit(7)");
   await expect(start()).rejects.toThrow(/Quorum on port \d+ exited/);
   expect(await up()).toEqual([false, false, false]);
+});
+
+test("no node is stopped while another, which may need it for a quorum, is still starting", async () => {
+  const happened = [];
+  const start = async (name) => {
+    if (name === "broken") throw new Error("It exited.");
+    if (name === "slow") await new Promise(setImmediate);
+    happened.push(`${name} is up`);
+    return { stop: async () => happened.push(`${name} is stopped`) };
+  };
+  await expect(startCluster({ nodes: ["quick", "slow", "broken"], details: {} }, start)).rejects.toThrow("It exited.");
+  expect(happened).toEqual(["quick is up", "slow is up", "quick is stopped", "slow is stopped"]);
 });
 
 test("a cluster of another version than the one asked for is stopped", async () => {
