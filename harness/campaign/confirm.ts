@@ -135,9 +135,11 @@ export async function confirmed(make: MakeRun, first: Run): Promise<Run> {
   if (unsure.length === 0) return first;
   const second = await secondRun(make, first);
   const opinions = unsure.map((violation) => ({ violation, opinion: opinionOf({ run: first, violation }, second) }));
-  // Report the second run instead only if it repeats or explains every violation of the first.
+  const isUnexplained = (violation: Violation): boolean =>
+    opinions.some((one) => one.violation === violation && one.opinion.is === "unexplained");
   const kept = (violation: Violation): boolean =>
-    second.violations.some(({ guarantee }) => guarantee === violation.guarantee);
+    !isUnexplained(violation) && second.violations.some(({ guarantee }) => guarantee === violation.guarantee);
+  // Report the second run instead only if it repeats or explains every violation of the first.
   const explained = opinions.find(({ opinion }) => opinion.is === "explained")?.opinion;
   const accounted = first.violations.every(
     (one) => kept(one) || opinions.some(({ violation, opinion }) => violation === one && opinion.is === "explained"),

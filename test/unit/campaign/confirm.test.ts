@@ -116,3 +116,11 @@ test.each([
   const run = await confirmed(async () => runWith(again), first);
   expect([run.violations, run.doubts.map(({ kind }) => kind)]).toEqual([violations, doubts]);
 });
+
+test("a run by itself doubts a missed deadline that only a stalled rerun repeats", async () => {
+  const second = runWith([STALL], { drain: { outcome: "expired", ended: 30_000_000 } });
+  second.history.load.harnessMs = 16_000;
+  const { violations, doubts } = await confirmed(async () => second, runWith([STALL]));
+  expect(violations).toEqual([]);
+  expect(doubts).toMatchObject([{ kind: "unconfirmed", text: expect.stringContaining("too busy") }]);
+});
