@@ -10,6 +10,8 @@ const SETTINGS = {
   "character-set-server": "utf8mb4",
   "default-time-zone": "+00:00",
   "max-connections": 200,
+  // As long as Postgres waits for a login. The default of 10 s can run out on a busy machine.
+  "connect-timeout": 60,
   "max-connect-errors": 4_294_967_295,
   "skip-name-resolve": "ON",
   mysqlx: "OFF",
