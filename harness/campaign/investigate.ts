@@ -1,10 +1,8 @@
-// Turns violations into findings: shrinks the run that showed each, confirms it, and measures how often it reproduces.
+// Turns violations into findings: confirms each, and reports it with its best counter-example.
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import { mainFaults } from "../checkers/checker.js";
-import type { RunSpec } from "../engine/execute.js";
-import { type Run, repeatOf, withTiming } from "../engine/run.js";
-import type { Plan } from "../model/plan.js";
+import { repeatOf } from "../engine/run.js";
 import { remedyFor } from "../model/remedies.js";
 import { type Finding, findingId, type Violation } from "../model/results.js";
 import type { CaseSighting, CheckLog } from "./check-log.js";
@@ -17,39 +15,15 @@ import {
   secondRun,
   withdrawn,
 } from "./confirm.js";
-import { bySize, shrink } from "./shrink.js";
-import { type Context, shortDeadlines } from "./test-case.js";
+import { CounterExamples } from "./counter-examples.js";
+import { bySize } from "./shrink.js";
+import type { Context } from "./test-case.js";
 import { describeWorld, kindOf } from "./worlds.js";
 
-/** Shrinking and replaying each get about this long, within their limits on runs. */
-const BUDGET_MS = 30_000;
-const SHRINK_RUNS = { least: 3, most: 30 };
-const REPLAYS = { least: 2, most: 5 };
 /** A violation that few runs showed gets this many further runs before it counts as unconfirmed. */
 const SECOND_CHANCES = 3;
 /** Only this many confirming runs go at once, so that CPU load cannot cause their violations too. */
 const SIDE_BY_SIDE = 3;
-/** How many other runs are replayed, if the smallest that showed a violation never shows it again. */
-const OTHER_EXAMPLES = 2;
-
-type Rate = Finding["replays"];
-
-interface Example {
-  sighting: Sighting;
-  rate: Rate;
-  shrunk: boolean;
-}
-
-const violationIn = ({ violations }: Run, id: string): Violation | undefined =>
-  violations.find((one) => findingId(one) === id);
-
-/** The relay's slowest recovery from the earlier faults of a chain. A shortened deadline must allow for it. */
-function slowestCatchUpMs({ spec, moments, missed: [end] }: Run): number {
-  const lengths = spec.plan.actions
-    .slice(0, end)
-    .map((action, index) => (action.do === "catch-up" ? (moments[index + 1] ?? 0) - (moments[index] ?? 0) : 0));
-  return Math.max(0, ...lengths) / 1000;
-}
 
 /** The violations in the confirming runs whose finding ids are not in `seen`, one for each id. */
 function othersIn(opinions: Opinion[], seen: Violation[]): Sighting[] {
@@ -66,6 +40,7 @@ export class Investigator {
   /** Violations that a recorded cause explains, by id. */
   readonly explained = new Map<string, string>();
   private readonly quietly = pLimit(SIDE_BY_SIDE);
+  private readonly examples: CounterExamples;
 
   /**
    * `isAccepted` says whether a sighting would leave the check green, by a baseline file or a waiver. An `exhaustive`
@@ -77,7 +52,9 @@ export class Investigator {
     private readonly log: CheckLog,
     private readonly isAccepted: (sighting: CaseSighting) => boolean,
     private readonly exhaustive = false,
-  ) {}
+  ) {
+    this.examples = new CounterExamples(context, make);
+  }
 
   /** Investigates the pending sightings that `wanted` picks, and whatever else their second runs show. */
   async investigate(wanted: (sightings: CaseSighting[]) => boolean = () => true): Promise<void> {
@@ -134,15 +111,15 @@ export class Investigator {
   }
 
   private async findingOf(id: string, candidates: CaseSighting[]): Promise<Finding | undefined> {
-    const best = await this.surest(id, candidates);
+    const best = await this.examples.surest(id, candidates);
     const shown = await this.confirm(best.sighting, candidates);
     if (!shown) return undefined;
     const { run, violation } = shown;
     const same = isDeepStrictEqual(repeatOf(run).plan, repeatOf(best.sighting.run).plan);
-    const replays = same ? best.rate : await this.rateOf(id, shown);
+    const replays = same ? best.rate : await this.examples.rateOf(id, shown);
     const { world = {} } = run.spec.plan;
     const always = same && best.shrunk && replays.reproduced === replays.tried;
-    const worldly = always && (await this.needsItsWorld(id, best.sighting)) ? kindOf(world) : undefined;
+    const worldly = always && (await this.examples.needsItsWorld(id, best.sighting)) ? kindOf(world) : undefined;
     const name = `finding/${id}`;
     // The finding's own violation comes first, for whoever reads only one.
     const violations = [violation, ...run.violations.filter((other) => other !== violation && !other.needsConfirming)];
@@ -169,75 +146,6 @@ export class Investigator {
       seen: 0,
       status: "new",
     };
-  }
-
-  /** How many reruns with short deadlines fit into the budget. Zero if a single one would use it up. */
-  private affordable({ least, most }: typeof REPLAYS, { run, violation }: Sighting): number {
-    const { actions } = run.spec.plan;
-    // With a short deadline every relay seems to hang on a silent connection, so there is no quick sign of that.
-    if (violation.needsConfirming && actions.some((action) => action.do === "silence")) return 0;
-    const waitedMs = actions.reduce((sum, action) => sum + (action.do === "run-for" ? action.ms : 0), 0);
-    const runMs = 2 * this.context.profile.startMs + (shortDeadlines(this.context).recoveryMs ?? 0) + waitedMs;
-    return waitedMs > BUDGET_MS ? 0 : Math.max(least, Math.min(most, Math.floor(BUDGET_MS / runMs)));
-  }
-
-  /** Makes a run with short deadlines, unless the violation is a slow recovery, which needs the real one. */
-  private async quickly(spec: RunSpec, { run, violation }: Sighting): Promise<Run> {
-    const timing =
-      violation.cause === "slower-than-promised" ? {} : shortDeadlines(this.context, slowestCatchUpMs(run));
-    return { ...(await this.make(withTiming(spec, timing))), spec };
-  }
-
-  /** Whether the run has large ids or a time zone, and never shows the violation without them. A race would, at times. */
-  private async needsItsWorld(id: string, { run, violation }: Sighting): Promise<boolean> {
-    if (!kindOf(run.spec.plan.world)) return false;
-    const spec = { ...run.spec, plan: { ...run.spec.plan, world: {} } };
-    return (await this.rateOf(id, { run: { ...run, spec }, violation })).reproduced === 0;
-  }
-
-  /** The first counter-example that comes back in a replay. The smallest run may have failed only under load. */
-  private async surest(id: string, [first, ...others]: Sighting[]): Promise<Example> {
-    const smallest = await this.smallest(id, first as Sighting);
-    if (smallest.rate.tried === 0 || smallest.rate.reproduced > 0) return smallest;
-    for (const sighting of others.slice(0, OTHER_EXAMPLES)) {
-      const rate = await this.rateOf(id, sighting);
-      if (rate.reproduced > 0) return { sighting, rate, shrunk: false };
-    }
-    return smallest;
-  }
-
-  private async smallest(id: string, first: Sighting): Promise<Example> {
-    let sighting = first;
-    const end = performance.now() + 2 * BUDGET_MS;
-    const stillShows = async (plan: Plan): Promise<boolean> => {
-      const run = await this.quickly({ ...first.run.spec, plan, schedule: undefined }, first);
-      const violation = violationIn(run, id);
-      // A catch-up that runs out of time is how a stall shows in a chain.
-      const sound =
-        run.missed.every((index) => plan.actions[index]?.do === "catch-up") && run.doubts.length <= run.missed.length;
-      if (violation && sound) sighting = { run, violation, hurried: true };
-      return violation !== undefined && sound;
-    };
-    const budget = this.affordable(SHRINK_RUNS, first);
-    await shrink(repeatOf(first.run).plan, stillShows, budget, () => performance.now() > end);
-    const best = { sighting, rate: await this.rateOf(id, sighting), shrunk: budget > 0 };
-    if (best.rate.reproduced === best.rate.tried || sighting === first) return best;
-    // Shrinking can leave a race where there was none, and a run that always fails is worth more than a small one.
-    const rate = await this.rateOf(id, first);
-    return rate.reproduced > best.rate.reproduced ? { sighting: first, rate, shrunk: false } : best;
-  }
-
-  private async rateOf(id: string, sighting: Sighting): Promise<Rate> {
-    const rate = { tried: 0, reproduced: 0 };
-    const end = performance.now() + BUDGET_MS;
-    for (
-      ;
-      rate.tried < this.affordable(REPLAYS, sighting) && (rate.tried < REPLAYS.least || performance.now() < end);
-      rate.tried++
-    ) {
-      if (violationIn(await this.quickly(repeatOf(sighting.run), sighting), id)) rate.reproduced += 1;
-    }
-    return rate;
   }
 
   /**

@@ -42,11 +42,8 @@ export function lostEvent(analysis: Analysis, sink: Sink, event: EventRef): Lost
   const receipt = history.receipts.findLast(({ via, events }) => via === "replication" && events.includes(event));
   const actor = (publishes.at(-1) ?? claims.at(-1) ?? receipt)?.actor ?? history.actors[0]?.name ?? "a";
   const last = mainFaults(history).at(-1)?.[1];
-  const changes = analysis
-    .rows()
-    .of(event)
-    .changes.map((change) => analysis.askedAt(change));
-  const handled = [claims.at(-1)?.offered, publishes.at(-1)?.offered, changes.at(-1)];
+  const change = analysis.rows().of(event).changes.at(-1);
+  const handled = [claims.at(-1)?.offered, publishes.at(-1)?.offered, change && analysis.askedAt(change)];
   const when = handled.some((at = 0) => at > (last?.at ?? 0)) ? "Earlier," : "Then";
   return {
     analysis,

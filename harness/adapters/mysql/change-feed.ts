@@ -70,14 +70,8 @@ export class MysqlChangeFeed implements ChangeFeed {
     });
   }
 
-  async ageOwnWrites(events: EventRef[], ms: number, counts: boolean): Promise<string[]> {
-    const ageings = this.ager.statements(events, ms, counts);
-    if (ageings.length === 0) return [];
-    // Where a constraint or a lock forbids it, nothing ages.
-    return this.age(ageings.map(({ sql }) => sql).join("; ")).then(
-      () => [...new Set(ageings.flatMap(({ columns }) => columns))],
-      () => [],
-    );
+  ageOwnWrites(events: EventRef[], ms: number, counts: boolean): Promise<string[]> {
+    return this.ager.age(events, ms, counts, (sql) => this.age(sql));
   }
 
   private age(sql: string): Promise<void> {

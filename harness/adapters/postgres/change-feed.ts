@@ -108,14 +108,9 @@ export class PostgresChangeFeed implements ChangeFeed {
     });
   }
 
-  async ageOwnWrites(events: EventRef[], ms: number, counts: boolean): Promise<string[]> {
-    const ageings = this.ager.statements(events, ms, counts);
-    if (ageings.length === 0) return [];
-    // No trigger fires, so that no notification wakes the relay. Where a constraint or a lock forbids it, nothing ages.
-    return this.age(["SET LOCAL session_replication_role = replica", ...ageings.map(({ sql }) => sql)].join("; ")).then(
-      () => [...new Set(ageings.flatMap(({ columns }) => columns))],
-      () => [],
-    );
+  ageOwnWrites(events: EventRef[], ms: number, counts: boolean): Promise<string[]> {
+    // No trigger fires, so that no notification wakes the relay.
+    return this.ager.age(events, ms, counts, (sql) => this.age(`SET LOCAL session_replication_role = replica; ${sql}`));
   }
 
   /** A relay that is held at its gate may have rows locked. Those wait for the next time. */

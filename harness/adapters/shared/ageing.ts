@@ -46,7 +46,7 @@ class Counts {
   }
 }
 
-/** Works out the statements that age the rows which a change feed has seen. */
+/** Ages the rows that a change feed has seen. */
 export class Ager {
   private readonly counts = new Counts();
 
@@ -56,7 +56,23 @@ export class Ager {
     private readonly nowMs: () => number,
   ) {}
 
-  /** For the rows and with the arguments that `ChangeFeed.ageOwnWrites` describes. */
+  /** Does what `ChangeFeed.ageOwnWrites` describes. `commit` runs the statements in one transaction. */
+  async age(
+    events: EventRef[],
+    ms: number,
+    counts: boolean,
+    commit: (statements: string) => Promise<void>,
+  ): Promise<string[]> {
+    const ageings = this.statements(events, ms, counts);
+    if (ageings.length === 0) return [];
+    // Where a constraint or a lock forbids it, nothing ages.
+    return commit(ageings.map(({ sql }) => sql).join("; ")).then(
+      () => [...new Set(ageings.flatMap(({ columns }) => columns))],
+      () => [],
+    );
+  }
+
+  /** One for each row that is due, up to `AGED_ROWS`. */
   statements(events: EventRef[], ms: number, counts: boolean): Ageing[] {
     const wanted = new Set(events);
     const isDue = (row: RowImage): boolean =>
