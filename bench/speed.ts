@@ -23,6 +23,7 @@ import { packagePath } from "../harness/system/package.js";
 import { ByHand } from "./lib/by-hand.js";
 import { contextOf } from "./lib/context.js";
 import { compare, timed } from "./lib/pairs.js";
+import { starts } from "./lib/starts.js";
 import { failover, otherServices, slowestPolls, slowPolls, timeLimit } from "./lib/waiting.js";
 
 const OUT = "reports/bench";
@@ -220,6 +221,7 @@ const MEASURES: Record<string, () => Promise<void>> = {
   failover,
   services: otherServices,
   jvm,
+  starts,
 };
 
 const command = new Command("bench");
