@@ -34,6 +34,12 @@ function chunks<T>(items: T[], size: number): T[][] {
   );
 }
 
+/** For work that may fail before anything awaits it. That would otherwise end the process, with no report. */
+function awaitedLater<T>(work: Promise<T>): Promise<T> {
+  work.catch(() => {});
+  return work;
+}
+
 /** Decides the order of the planned runs, and which of them go in parallel. */
 export class Schedule {
   private readonly working: LimitFunction;
@@ -76,7 +82,9 @@ export class Schedule {
       unmade.splice(0, unmade.length, ...unmade.filter((test) => !taken.includes(test)));
       return taken;
     };
-    const saved = take(({ part }) => part === "saved").map((test) => this.working(() => this.executor.run(test)));
+    const saved = take(({ part }) => part === "saved").map((test) =>
+      awaitedLater(this.working(() => this.executor.run(test))),
+    );
     const alone = take(this.isAlone);
     // Probes that need a broker to themselves normally go last. With --for they go first, or time could run out before
     // them.
@@ -85,7 +93,7 @@ export class Schedule {
     const kills = take(({ cell }) => cell?.fault === "kill" || cell?.fault === "refuse");
     const atPublish = (test: TestCase): number => Number(test.actions.some((action) => action.do === "hold"));
     const first = this.queue(kills.toSorted((a, b) => atPublish(b) - atPublish(a)));
-    const afterRecoveries = this.recover();
+    const afterRecoveries = awaitedLater(this.recover());
     // Probes go before the rest of the sweep: each looks for a different bug, while many cells would show the same one.
     const rest = [...this.queue(take(({ part }) => part === "probe")), ...this.queue(unmade)];
     let timer: NodeJS.Timeout | undefined;
@@ -194,12 +202,11 @@ export class Schedule {
   /** Runs `work` when the lane has room. The signal aborts a run that is under way, which is not an error. */
   private inLane(lane: LimitFunction, work: () => Promise<unknown>): Promise<unknown> {
     const { signal } = this;
-    const done = lane(work).catch((error) => {
-      if (!signal.aborted || error.cause !== signal.reason) throw error;
-    });
-    // Avoid an unhandled rejection: the caller may await this only after it has failed.
-    done.catch(() => {});
-    return done;
+    return awaitedLater(
+      lane(work).catch((error) => {
+        if (!signal.aborted || error.cause !== signal.reason) throw error;
+      }),
+    );
   }
 
   private queue(tests: TestCase[]): Promise<unknown>[] {

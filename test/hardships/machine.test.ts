@@ -75,7 +75,9 @@ test("a user who is not root runs it from a path with spaces, with the cache tha
   const [copy, cache, temporary] = ["the harness", "my cache", "temporary files"].map((name) => join(home, name));
   for (const part of ["dist", "fixtures/relays", "scenarios", "node_modules", "package.json"])
     cpSync(packagePath(part), join(copy, part), { recursive: true, verbatimSymlinks: true });
-  cpSync(cacheFolder(), cache, { recursive: true, verbatimSymlinks: true });
+  // The container tests keep a Docker engine's data there, which has device files.
+  const filter = (path) => path !== join(cacheFolder(), "test-engine");
+  cpSync(cacheFolder(), cache, { recursive: true, verbatimSymlinks: true, filter });
   mkdirSync(temporary);
   execFileSync("chown", ["-hR", `${NOBODY.uid}:${NOBODY.gid}`, home]);
   const env = { PATH: process.env.PATH, HOME: home, TMPDIR: temporary, OUTBOX_CRASHTEST_CACHE: cache };
