@@ -1,4 +1,5 @@
 import { join, relative, resolve, sep } from "node:path";
+import { earnedOver } from "../campaign/verdict.js";
 import { type Run, repeatOf } from "../engine/run.js";
 import type { Stack } from "../engine/stack.js";
 import { hashOf } from "../model/event-ids.js";
@@ -28,7 +29,7 @@ export function worst(verdicts: Verdict[]): Verdict {
 }
 
 /** Each guarantee over many runs. A violation that a scenario expects says nothing about it. */
-export function guaranteesOver(runs: RunResult[]): Results["guarantees"] {
+function guaranteesOver(runs: RunResult[]): Results["guarantees"] {
   const entries = GUARANTEE_NAMES.map((name): [string, GuaranteeState] => {
     const states = runs.filter(({ expected }) => !expected.includes(name)).map(({ guarantees }) => guarantees[name]);
     const under = [...new Set(states.flatMap((state) => state.under ?? []))].sort();
@@ -107,7 +108,7 @@ export class ResultStore {
       durationMs: Date.now() - this.startedAt.getTime(),
       provider: stack?.provider.name ?? "none",
       versions: { "outbox-crashtest": packageVersion, node: process.versions.node, ...stack?.versions },
-      guarantees: guaranteesOver(runs),
+      guarantees: this.command === "check" ? earnedOver(runs) : guaranteesOver(runs),
       findings: [],
       resolved: [],
       kinds: [],
