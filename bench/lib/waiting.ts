@@ -44,7 +44,7 @@ export async function timeLimit(): Promise<void> {
     ["--for", "2m"],
   );
   console.log(
-    `--for 2m: ${results.verdict} after ${seconds(ms)}. Target within 20% ${met(Math.abs(ms / 120_000 - 1) <= 0.2)}.`,
+    `--for 2m: ${results.verdict} after ${seconds(ms)}. Target within 20% and no pass ${met(Math.abs(ms / 120_000 - 1) <= 0.2 && results.verdict !== "pass")}.`,
   );
   console.log(`  Left out: ${results.leftOut.find((line) => line.includes("--for")) ?? "nothing"}`);
 }

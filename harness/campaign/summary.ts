@@ -57,6 +57,8 @@ export function summarise(made: Made, runs: RunResult[], findings: Finding[]): {
   const doubts = [
     hopeless !== undefined && `no fault was tried, since ${hopeless}`,
     (lacks("probe") || lacks("recovery")) && NOT_EVERY_PROBE,
+    // The runs that `--for` cuts off are the slowest, so a single one may be the run in which the relay hangs.
+    lacks("sweep") && "not every run of the sweep was made",
     // An unfinished search matters only if the sweep was skipped, since the search is then the main test.
     lacks("search") && skipped.includes("sweep") && "not every run of the search was made",
   ].filter((doubt) => doubt !== false);
